@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.25)
+project(reviewfleet VERSION 0.1.0 LANGUAGES C)
+
+option(REVIEWFLEET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(REVIEWFLEET_TESTS "Build the unit tests" ${REVIEWFLEET_SANITIZE})
+
+include(cmake/compiler.cmake)
+include(cmake/library.cmake)
+
+add_subdirectory(common)
+add_subdirectory(producer)
+add_subdirectory(worker)
+add_subdirectory(merger)
+add_subdirectory(cli)
+
+if(REVIEWFLEET_TESTS)
+    enable_testing()
+    add_subdirectory(tests/unit)
+endif()

@@ -1,0 +1,1 @@
+reviewfleet_library(cli . producer worker merger)

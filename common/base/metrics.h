@@ -1,0 +1,47 @@
+/* metrics.h: every metric, declared once, and the Prometheus page made from the declarations.
+ *
+ * A metric has at most one label, whose values come from our code or the configuration and never from a request.
+ * For the loop's thread only. */
+#pragma once
+
+#include <glib.h>
+
+/* id, type, name after "reviewfleet_", label, help */
+#define METRIC_TABLE(ROW) \
+    ROW(SUBMISSIONS, COUNTER, "submissions_total", "outcome", "Submissions over HTTP and Kafka, by outcome.") \
+    ROW(HTTP_RESPONSES, COUNTER, "http_responses_total", "status", "Answers of the API, by status.") \
+    ROW(WAITING_ROOM, GAUGE, "waiting_room_requests", NULL, "Submissions that wait for room.") \
+    ROW(REVIEWS_ENDED, COUNTER, "reviews_ended_total", "status", "Reviews whose end this process announced.") \
+    ROW(REVIEW_SECONDS, HISTOGRAM, "review_duration_seconds", NULL, "From acceptance to the end of a review.") \
+    ROW(ATTEMPTS, COUNTER, "attempts_total", "outcome", "Attempts at a step, by outcome.") \
+    ROW(ATTEMPT_SECONDS, HISTOGRAM, "attempt_duration_seconds", "lane", "Length of an attempt.") \
+    ROW(WAIT_SECONDS, HISTOGRAM, "wait_duration_seconds", "lane", "How long a step waited for its claim.") \
+    ROW(INPUT_TOKENS, COUNTER, "input_tokens_total", "endpoint", "Input tokens, as endpoints report them.") \
+    ROW(OUTPUT_TOKENS, COUNTER, "output_tokens_total", "endpoint", "Output tokens, as endpoints report them.") \
+    ROW(WORKER_CALLS, GAUGE, "worker_calls", NULL, "Calls that this worker holds.") \
+    ROW(WORKER_SLOTS, GAUGE, "worker_slots", NULL, "Calls that this worker can hold.") \
+    ROW(RESULTS, COUNTER, "results_total", "outcome", "Results that this merger applied or ignored.") \
+    ROW(LEASES_LOST, COUNTER, "leases_lost_total", NULL, "Workers that this merger declared dead.") \
+    ROW(DEAD_LETTERS, COUNTER, "dead_letters_total", "code", "Messages moved to the dead topic.") \
+    ROW(CONNECTED, GAUGE, "connected", "service", "1 while Kafka or Redis is within reach.")
+
+enum metric {
+#define ROW(id, type, name, label, help) METRIC_##id,
+    METRIC_TABLE(ROW)
+#undef ROW
+    METRIC_COUNT
+};
+
+struct metrics;
+
+struct metrics *metrics_new(void);
+void metrics_free(struct metrics *metrics);
+
+/* `label` is the label's value, or NULL for a metric without one. */
+void metrics_add(struct metrics *metrics, enum metric metric, const char *label, double amount);
+void metrics_set(struct metrics *metrics, enum metric metric, const char *label, double value);
+void metrics_observe(struct metrics *metrics, enum metric metric, const char *label, double seconds);
+/* Drops every series of a gauge that is no longer known. */
+void metrics_forget(struct metrics *metrics, enum metric metric);
+
+void metrics_write(const struct metrics *metrics, GString *out);

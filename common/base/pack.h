@@ -1,0 +1,46 @@
+/* pack.h: MessagePack, the format of our messages and of what we say to the store's scripts.
+ *
+ * Bytes travel as `str`, since the Lua in Redis knows no `bin`. */
+#pragma once
+
+#include <msgpack.h>
+#include <stdint.h>
+
+#include "common/base/problem.h"
+#include "common/base/slice.h"
+
+void pack_array(GString *out, size_t count);
+void pack_map(GString *out, size_t count);
+
+/* Each writes `key` first, unless that is NULL. An absent text or slice is written as nil. */
+void pack_text(GString *out, const char *key, const char *text);
+void pack_slice(GString *out, const char *key, struct slice bytes);
+void pack_integer(GString *out, const char *key, int64_t number);
+void pack_real(GString *out, const char *key, double number);
+void pack_bool(GString *out, const char *key, bool value);
+void pack_key(GString *out, const char *key); /* before a nested array or map */
+
+/* A parsed value. Its slices point into the input; texts taken from it live until `unpacked_clear`. */
+typedef struct unpacked {
+    msgpack_zone *zone;
+    msgpack_object root;
+} unpacked;
+
+/* Refuses with `invalid_msgpack` what is cut short, too deep, followed by more, or claims more items than it has bytes.
+ */
+bool unpack(struct slice input, struct unpacked *out, struct problem *problem);
+void unpacked_clear(struct unpacked *value);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(unpacked, unpacked_clear)
+
+/* Each reads the field `key` of a map, or with a NULL key the value itself. What is missing or of another type reads as
+ * NULL, absent, zero or empty, so an unknown field costs nothing and a decoder checks only what it requires. */
+const msgpack_object *unpack_field(const msgpack_object *map, const char *key);
+const char *unpack_text(struct unpacked *owner, const msgpack_object *map, const char *key);
+struct slice unpack_slice(const msgpack_object *map, const char *key);
+int64_t unpack_integer(const msgpack_object *map, const char *key);
+double unpack_real(const msgpack_object *map, const char *key);
+bool unpack_bool(const msgpack_object *map, const char *key);
+msgpack_object_array unpack_array(const msgpack_object *map, const char *key);
+
+/* Zeroed room for `count` items that lives as long as `owner`. */
+void *unpack_allocate(struct unpacked *owner, size_t count, size_t size);

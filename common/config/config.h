@@ -1,0 +1,195 @@
+/* config.h: the one YAML file that all roles read. options.c declares each key, with its default and its help.
+ *
+ * A configuration is immutable and counted: whoever outlives a reload keeps a reference to the one it began with.
+ * A limit of 0 is off. */
+#pragma once
+
+#include <jansson.h>
+#include <stdint.h>
+
+#include "common/base/log.h"
+#include "common/review/plan.h"
+
+/* An entry of a mapping whose keys the user chooses. Arrays of them keep the file's order. */
+struct pair {
+    char *name;
+    char *value;
+};
+
+struct rates {
+    int64_t max_in_flight;
+    int64_t requests_per_minute;
+    int64_t tokens_per_minute;
+};
+
+enum api {
+    API_OPENAI,
+    API_ANTHROPIC,
+    API_HTTP,
+};
+
+enum json_mode {
+    JSON_MODE_SCHEMA,
+    JSON_MODE_OBJECT,
+    JSON_MODE_NONE,
+};
+
+/* Where an in-house agent's answer keeps things, as JSON Pointers. The defaults describe our own answer format. */
+struct answer_shape {
+    char *success;         /* NULL: the status alone decides */
+    json_t *success_value; /* what must stand there */
+    char *error;           /* the reason, when it doesn't; may be NULL */
+    char *findings;
+    char *checks;
+    char *severity; /* this and the next four start at a finding */
+    char *message;
+    char *quote;
+    char *suggestion;
+    char *rule;
+    GPtrArray *severities; /* struct pair: the agent's word, and ours */
+};
+
+struct endpoint {
+    char *name;
+    enum api api;
+    char *url;
+    char *model;
+    char *key;
+    GPtrArray *headers; /* struct pair */
+    struct rates rates;
+    int64_t context_tokens; /* 0: the text is never split */
+    int64_t max_output_tokens;
+    char *output_limit_field; /* openai: "max_tokens" or "max_completion_tokens" */
+    enum json_mode json_mode;
+    bool send_identity; /* tenant and user headers; the default is true for `http` alone */
+    json_t *parameters; /* added to a model's request, such as a temperature; may be NULL */
+    json_t *body;       /* http: a template in place of our own body; may be NULL */
+    struct answer_shape answer;
+    double input_price; /* of a million tokens */
+    double output_price;
+    int64_t max_attempts;
+    int64_t retry_wait_ms; /* before the second attempt; doubles after it */
+    int64_t connect_timeout_ms;
+    int64_t silence_timeout_ms;
+    int64_t timeout_ms;
+    char *ca_file;
+    char *proxy;
+};
+
+struct key {
+    char *key;
+    bool gateway;
+    char *tenant;
+    char *user;
+    char **stores; /* NULL: the whole tenant */
+};
+
+struct tenant {
+    char *id; /* NULL in the defaults */
+    int64_t max_pending;
+    int64_t max_bytes;
+    int64_t weight;
+    struct rates rates; /* per endpoint */
+    GPtrArray *rules;   /* struct criterion; NULL: the plan's own */
+    char *webhook_secret;
+};
+
+/* A private object store that `file_url` may name. */
+struct source {
+    char *prefix;       /* may hold {tenant} */
+    GPtrArray *headers; /* struct pair */
+    char *s3_access_key;
+    char *s3_secret_key;
+    char *s3_region;
+    char *ca_file;
+};
+
+enum topic {
+    TOPIC_REQUESTS,
+    TOPIC_DEFERRED,
+    TOPIC_CALLS,
+    TOPIC_RESULTS,
+    TOPIC_EVENTS,
+    TOPIC_DEAD,
+    TOPIC_COUNT
+};
+
+enum group {
+    GROUP_PRODUCERS,
+    GROUP_WORKERS,
+    GROUP_MERGERS,
+    GROUP_COUNT
+};
+
+struct config {
+    char *prefix;
+    char *topics[TOPIC_COUNT]; /* "review.calls" */
+    char *groups[GROUP_COUNT]; /* "review.workers" */
+    enum log_level log_level;
+    struct {
+        char *brokers;
+        GPtrArray *properties; /* struct pair */
+        int64_t partitions[TOPIC_COUNT];
+    } kafka;
+    struct {
+        char *url;
+        char *ca_file;
+        int64_t replicas; /* that must have a review before it is accepted */
+    } redis;
+    struct {
+        int64_t max_pending;
+        int64_t max_bytes; /* 0: a share of Redis's memory */
+        int64_t wait_ms;
+        int64_t max_waiting;
+    } admission;
+    struct {
+        int64_t max_connections;
+        int64_t grace_ms;
+    } producer;
+    struct {
+        int64_t concurrency;
+        int64_t grace_ms;
+        int64_t lease_ms;
+        int64_t max_restarts; /* of one step, after its worker died */
+    } worker;
+    struct {
+        int64_t deadline_ms;
+        int64_t keep_text_ms;
+        int64_t keep_report_ms;
+    } reviews;
+    struct {
+        int64_t max_in_flight; /* across the fleet */
+        int64_t processes;     /* in one worker */
+        int64_t timeout_ms;
+        int64_t memory_bytes;
+        char *ocr_languages;
+    } extraction;
+    struct {
+        char *secret;
+        char **private_prefixes;
+        int64_t max_in_flight; /* per tenant */
+        int64_t max_attempts;
+        int64_t retry_wait_ms;
+        int64_t timeout_ms;
+    } webhooks;
+    GPtrArray *endpoints; /* struct endpoint */
+    GPtrArray *sources;   /* struct source */
+    GPtrArray *keys;      /* struct key */
+    struct tenant tenant_defaults;
+    GHashTable *tenants; /* by id; what one leaves out is filled in from the defaults */
+    GHashTable *plans;   /* by name, with the built-in "default" unless the file has its own */
+};
+
+/* Reads the file, or with a NULL path only the defaults, and applies REVIEWFLEET_KAFKA and REVIEWFLEET_REDIS.
+ * NULL with a problem that names the line. */
+const struct config *config_load(const char *path, struct problem *problem);
+const struct config *config_ref(const struct config *config);
+void config_unref(const struct config *config); /* takes NULL */
+
+const struct endpoint *config_endpoint(const struct config *config, const char *name); /* or NULL */
+const struct plan *config_plan(const struct config *config, const char *name);         /* or NULL */
+const struct tenant *config_tenant(const struct config *config, const char *id);       /* or the defaults */
+
+/* How many bytes of text fit one call to this endpoint, beside the plan's longest prompt for it, the instructions and
+ * the answer. SIZE_MAX if it has no context size; 0 if nothing useful fits. */
+size_t endpoint_room_bytes(const struct endpoint *endpoint, const struct plan *plan, size_t instructions_bytes);

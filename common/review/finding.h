@@ -1,0 +1,36 @@
+/* finding.h: one thing that an agent found. */
+#pragma once
+
+#include "common/base/pack.h"
+
+enum severity {
+    SEVERITY_HIGH,
+    SEVERITY_MEDIUM,
+    SEVERITY_LOW,
+    SEVERITY_COUNT
+};
+
+const char *severity_name(enum severity severity);
+bool severity_parse(struct slice name, enum severity *out);
+
+/* Code points of the extracted text; `end` is exclusive. */
+struct location {
+    int64_t start;
+    int64_t end;   /* 0 where the quote is not in the text */
+    unsigned page; /* from 1; 0 in a document without pages */
+};
+
+/* The texts are borrowed, and valid UTF-8. All but the message may be absent. */
+struct finding {
+    enum severity severity;
+    struct slice message;
+    struct slice suggestion;
+    struct slice quote;
+    struct slice rule; /* the id of a rule or a check */
+    struct location location;
+};
+
+/* The payload of a call's result. */
+void findings_pack(const struct finding *findings, size_t count, GString *out);
+/* Appends to `findings`, an array of struct finding whose texts then point into `packed`. */
+bool findings_unpack(struct slice packed, GArray *findings, struct problem *problem);

@@ -1,0 +1,56 @@
+/* plan.h: which agents review a document, and against what.
+ *
+ * The configuration holds plans as written. Accepting a review freezes one, with the rules and checks that apply and
+ * every endpoint named, so no reload changes a review under way. The store keeps a frozen plan once, under its digest.
+ * A plan is immutable once it is shared, and may then be used on any thread. */
+#pragma once
+
+#include "common/base/digest.h"
+#include "common/base/problem.h"
+
+/* A rule or a check. */
+struct criterion {
+    char *id;
+    char *text;
+    char *when; /* checks only: when it applies; may be NULL */
+};
+
+struct agent {
+    char *name;
+    char *prompt;
+    char *choose;   /* the first stage's prompt; NULL for an agent with one stage */
+    char *endpoint; /* always set: the configuration fills in its first */
+    unsigned batch; /* chosen checks per second-stage call; 0 for all in one */
+    bool needs_rules;
+    bool optional;
+};
+
+struct plan {
+    char *name;
+    GPtrArray *agents; /* struct agent */
+    GPtrArray *rules;  /* struct criterion */
+    GPtrArray *checks; /* struct criterion */
+    GBytes *packed;    /* this and the digest are set in a frozen plan only */
+    char digest[DIGEST_SIZE];
+};
+
+struct plan *plan_new(const char *name);
+struct plan *plan_ref(struct plan *plan);
+void plan_unref(struct plan *plan); /* takes NULL */
+
+/* A zeroed agent that the plan owns, and whose strings it will g_free. */
+struct agent *plan_add_agent(struct plan *plan, const char *name);
+const struct agent *plan_agent(const struct plan *plan, const char *name);
+
+GPtrArray *criteria_new(void);
+void criteria_add(GPtrArray *criteria, const char *id, const char *text, const char *when);
+const struct criterion *criteria_find(const GPtrArray *criteria, const char *id);
+
+/* `rules` and `checks` replace the plan's own unless NULL. */
+struct plan *plan_freeze(const struct plan *plan, GPtrArray *rules, GPtrArray *checks);
+struct plan *plan_unpack(struct slice packed, struct problem *problem);
+
+/* An agent with nothing to check is skipped, not passed. */
+bool plan_skips(const struct plan *plan, const struct agent *agent);
+/* The most that the plan adds to one call of this agent. */
+size_t plan_prompt_bytes(const struct plan *plan, const struct agent *agent);

@@ -1,0 +1,102 @@
+/* review.h: a review as the store shows it at one moment, and as users see it.
+ *
+ *     queued ──► running ──► completed
+ *        └──────────┴──────► failed, cancelled ──retry──► queued, as the next run
+ *
+ * Only the store's scripts move it, and each run ends once. Every pointer here is borrowed from the store's reply. */
+#pragma once
+
+#include "common/review/context.h"
+#include "common/review/finding.h"
+#include "common/review/message.h"
+#include "common/review/part.h"
+
+/* What the caller said about a review, beside the document and the plan. All may be absent. */
+struct details {
+    const char *name;
+    const char *instructions;
+    const char *callback_url;
+    struct slice metadata; /* a JSON object */
+};
+
+void details_pack(const struct details *details, GString *out);
+/* The texts live as long as `owner`, and the metadata as long as `packed`. */
+struct details details_unpack(struct unpacked *owner, struct slice packed);
+
+struct agent_progress {
+    const char *name;
+    const char *status; /* a review's statuses, and "skipped" */
+    const char *model;
+    unsigned attempts; /* the most that one of its calls took */
+    unsigned calls;
+    unsigned calls_done;
+    unsigned parts;
+    struct usage usage;
+};
+
+/* A cause: of a failure, or of a wait. There is none while `code` is NULL. */
+struct cause {
+    const char *code;
+    const char *message;
+    const char *agent;
+    const char *endpoint;
+};
+
+/* From `at_ms` on the step was waiting, running, retrying, done, failed or aborted. */
+struct moment {
+    const char *state;
+    int64_t at_ms;
+    const char *code; /* why it is retried or failed; may be NULL */
+};
+
+struct step_history {
+    const char *kind; /* "extract", "call" or "webhook" */
+    const char *agent;
+    unsigned stage;
+    unsigned part;
+    const struct moment *moments;
+    size_t moment_count;
+};
+
+struct review {
+    const struct context *context;
+    const char *id;
+    const char *token;
+    unsigned run;
+    const char *status;
+    const char *plan;
+    struct details details;
+    int64_t created_ms;
+    int64_t finished_ms; /* 0 until the run has ended */
+    struct cause error;
+    struct cause waiting;           /* what holds it back, if not simply its turn */
+    int64_t counts[SEVERITY_COUNT]; /* of findings */
+    const struct gap *gaps;
+    size_t gap_count;
+    const char *text_key; /* NULL before extraction and after the text has expired */
+    size_t text_size;
+
+    /* A page of reviews leaves out the rest. */
+    bool is_summary;
+    struct slice document; /* JSON; absent for text that needed no extraction */
+    struct slice findings; /* a JSON array; absent unless completed */
+    const struct agent_progress *agents;
+    size_t agent_count;
+    const char *callback_status;      /* NULL, "pending", "delivered" or "failed" */
+    const struct step_history *steps; /* only when asked for */
+    size_t step_count;
+};
+
+static inline bool review_has_ended(const struct review *review)
+{
+    return review->finished_ms != 0;
+}
+
+/* The public JSON. `key` is as in json.h. */
+void review_write(const struct review *review, GString *out, const char *key);
+
+/* The event that announces the end of a run; its id is the same however often it is sent. Without findings, it says
+ * where to get them. */
+void review_write_event(const struct review *review, bool with_findings, GString *out);
+/* TENANT/ID, with "/" and "%" in the tenant percent-encoded so that no two reviews share a key. */
+void review_write_event_key(const char *tenant, const char *id, GString *out);

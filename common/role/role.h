@@ -1,0 +1,61 @@
+/* role.h: what the producer, the worker and the merger have in common: one loop, the ways to Redis and Kafka, health
+ * and metrics, reload on SIGHUP, and draining on SIGTERM or SIGINT. */
+#pragma once
+
+#include "common/base/metrics.h"
+#include "common/base/offload.h"
+#include "common/net/kafka_reader.h"
+#include "common/net/tracer.h"
+#include "common/store/store.h"
+
+struct role_options {
+    const char *config_path;
+    const char *listen;  /* the producer's API */
+    const char *metrics; /* NULL: off */
+};
+
+/* Lent to the role's own code from `start` to `stop`. */
+struct role {
+    const struct role_options *options;
+    const struct config *config; /* replaced at a reload */
+    struct event_base *loop;
+    struct log *log;
+    struct metrics *metrics;
+    struct tracer *tracer;
+    struct offload *offload;
+    struct kafka_writer *writer;
+    struct store *store; /* the calls and events that it makes due are published for you */
+    struct dead_letters *dead_letters;
+};
+
+/* `self` is what `start` returned. Those marked optional may be NULL. */
+struct role_type {
+    const char *name;
+    int64_t store_patience_ms;
+    bool writes_limits;
+    /* Optional: refuses a configuration, at start or reload, that this role cannot run on. */
+    bool (*accepts)(const struct config *config, struct problem *problem);
+    void *(*start)(struct role *role, struct problem *problem);
+    bool (*is_ready)(void *self);                              /* beyond the store and the writer */
+    void (*on_reload)(void *self);                             /* optional */
+    void (*on_store_up)(void *self);                           /* optional */
+    void (*on_merge)(void *self, const struct merge_job *job); /* optional */
+
+    /* Take no new work. Returns how long the work in hand may take. */
+    int64_t (*drain)(void *self);
+    /* Optional: that time is over, or a second signal came. A few seconds remain to hand the work back. */
+    void (*hurry)(void *self);
+    bool (*is_drained)(void *self);
+    /* The loop has stopped, and the store, the writer and the threads have called back for all they had. */
+    void (*stop)(void *self);
+};
+
+/* Returns the process's exit status. */
+int role_run(const struct role_type *type, const struct role_options *options);
+
+/* What /readyz answers: false while Redis or Kafka is away, and when draining. */
+bool role_is_ready(const struct role *role, struct problem *problem);
+
+/* A further connection for the same role, so that slow writes don't delay reads. It is closed and freed with the first.
+ */
+struct store *role_add_store(struct role *role, struct problem *problem);

@@ -1,0 +1,34 @@
+/* blobs.h: uploads and texts in Redis. They go in chunks over a connection of their own, and never through Lua, so a
+ * large one delays nothing else.
+ *
+ * A new blob expires unless a script adopts it for a review. Each function calls back exactly once, never before it
+ * returns, and without waiting for a Redis that is down. */
+#pragma once
+
+#include <event2/event.h>
+
+#include "common/config/config.h"
+
+struct blobs;
+
+struct blobs *blobs_new(struct event_base *loop, struct log *log, const struct config *config, struct problem *problem);
+void blobs_free(struct blobs *blobs); /* what is pending calls back first */
+bool blobs_are_up(const struct blobs *blobs);
+
+enum blob_status {
+    BLOB_OK,
+    BLOB_MISSING,     /* it has expired or was deleted */
+    BLOB_NO_ROOM,     /* Redis is out of memory */
+    BLOB_UNAVAILABLE, /* try again */
+};
+
+/* A key that no blob has yet, for g_free. */
+char *blobs_new_key(const struct blobs *blobs, const char *tenant);
+
+typedef void blob_written_fn(void *data, enum blob_status status);
+void blobs_write(struct blobs *blobs, const char *key, GBytes *content, int64_t expiry_ms, blob_written_fn *written,
+                 void *data);
+
+/* `content` is NULL unless the status is BLOB_OK; take a reference to keep it. */
+typedef void blob_read_fn(void *data, enum blob_status status, GBytes *content);
+void blobs_read(struct blobs *blobs, const char *key, size_t offset, size_t size, blob_read_fn *read, void *data);

@@ -1,0 +1,1 @@
+reviewfleet_library(merger . role)

@@ -1,0 +1,1 @@
+reviewfleet_library(producer . role)

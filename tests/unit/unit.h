@@ -1,0 +1,12 @@
+/* unit.h: cmocka, with the headers that it needs before it. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+/* Declares a test that takes no fixture. */
+#define TEST(name) static void name(__attribute__((unused)) void **state)
