@@ -1,0 +1,47 @@
+"""What the end-to-end, model and chaos tests share. tests/conftest.py shows how it is used."""
+
+from support.answers import DROP, HOLD, Chunks, Reply, checks, findings, model_stream
+from support.api import Api, Trace, assert_problem
+from support.endpoint import Call, Endpoint
+from support.fleet import GATEWAY_KEY, KEY, TENANT, USER, Fleet
+from support.kafka import Kafka, KafkaBroker, Topic
+from support.paths import BINARY, ROOT, shared
+from support.process import Port, Process
+from support.program import Role, run
+from support.proxy import Proxy
+from support.redis_server import RedisServer
+from support.waiting import stays_true, wait_until
+
+__all__ = [
+    "BINARY",
+    "DROP",
+    "GATEWAY_KEY",
+    "HOLD",
+    "KEY",
+    "ROOT",
+    "TENANT",
+    "USER",
+    "Api",
+    "Call",
+    "Chunks",
+    "Endpoint",
+    "Fleet",
+    "Kafka",
+    "KafkaBroker",
+    "Port",
+    "Process",
+    "Proxy",
+    "RedisServer",
+    "Reply",
+    "Role",
+    "Topic",
+    "Trace",
+    "assert_problem",
+    "checks",
+    "findings",
+    "model_stream",
+    "run",
+    "shared",
+    "stays_true",
+    "wait_until",
+]
