@@ -65,3 +65,12 @@ use_python_tools() {
     ) 9>"$venv.lock"
     PATH=$venv/bin:$PATH
 }
+
+# build_in DIR [CMAKE_OPTION...]
+build_in() {
+    local dir=$1
+    shift
+    say "Building in $dir"
+    cmake -S "$root" -B "$dir" -G Ninja --log-level=WARNING "$@" >&2
+    cmake --build "$dir" >&2
+}
