@@ -110,7 +110,7 @@ class Fleet:
         return Api(producer.url, KEY, GATEWAY_KEY)
 
     def topic(self, name):
-        """One of "requests", "calls", "results", "events" and "dead"."""
+        """One of "requests", "deferred", "calls", "results", "events" and "dead"."""
         return self._topics.setdefault(name, Topic(self.kafka, f"{self.prefix}.{name}"))
 
     def wait_until_consumed(self, name):

@@ -129,6 +129,13 @@ class Topic:
         wait_until(lambda: len(matching()) >= count, lambda: f"{count} on {self.name}: {len(matching())}", timeout_s)
         return matching()
 
+    def discard(self):
+        """Deletes what the topic holds, so that a consumer that starts later never sees it."""
+        self.messages()
+        ends = [TopicPartition(self.name, partition, end) for partition, end in self.end_offsets().items()]
+        for deletion in self._kafka.admin.delete_records(ends).values():
+            deletion.result(TIMEOUT_S)
+
     def end_offsets(self):
         """By partition."""
         admin = self._kafka.admin
