@@ -12,7 +12,8 @@
 struct offload;
 
 struct offload *offload_new(struct event_base *loop);
-void offload_free(struct offload *offload); /* finishes the jobs first */
+void offload_free(struct offload *offload);   /* finishes the jobs first */
+void offload_finish(struct offload *offload); /* for shutdown: blocks until every job is done */
 
 /* Runs `work`, then `done` on the loop. If `bytes` is under OFFLOAD_BYTES both run here, before the return. */
 void offload_run(struct offload *offload, size_t bytes, void (*work)(void *data), void (*done)(void *data), void *data);

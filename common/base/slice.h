@@ -32,3 +32,29 @@ static inline bool slice_equals(struct slice slice, const char *text)
 {
     return slice.data && slice.size == strlen(text) && memcmp(slice.data, text, slice.size) == 0;
 }
+
+/* Turns each byte that is not valid UTF-8 into "?", in place: for messages that were cut to fit, or quote others. */
+static inline void text_mend(char *text)
+{
+    for (const char *invalid = text; !g_utf8_validate(invalid, -1, &invalid);)
+        text[invalid - text] = '?';
+}
+
+/* Unlike GLib, takes NUL for the character that it is. */
+static inline bool slice_is_utf8(struct slice text)
+{
+    for (const char *stop; text.size && !g_utf8_validate_len(text.data, text.size, &stop);) {
+        if (*stop)
+            return false;
+        text = (struct slice){stop + 1, text.size - (size_t)(stop + 1 - text.data)};
+    }
+    return true;
+}
+
+/* False, and an empty `out`, if the text is absent, holds a NUL or does not fit. */
+static inline bool slice_copy(struct slice text, char *out, size_t size)
+{
+    bool fits = text.data && text.size < size && !memchr(text.data, '\0', text.size);
+    *(fits ? (char *)mempcpy(out, text.data, text.size) : out) = '\0';
+    return fits;
+}

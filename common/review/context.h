@@ -30,7 +30,7 @@ struct context_fields {
     struct slice values[CONTEXT_FIELD_COUNT];
 };
 
-typedef struct context {
+struct context {
     const char *tenant;
     const char *user; /* this and the next three may be NULL */
     const char *user_name;
@@ -42,7 +42,7 @@ typedef struct context {
     bool sampled;
     char traceparent[TRACEPARENT_SIZE];
     struct context_fields fields; /* ready to travel on */
-} context;
+};
 
 /* At intake: continues the caller's trace in a new span, or starts one if `traceparent` is absent or malformed.
  * NULL with `missing_tenant` or `invalid_context`. */

@@ -95,8 +95,15 @@ static inline bool review_has_ended(const struct review *review)
 /* The public JSON. `key` is as in json.h. */
 void review_write(const struct review *review, GString *out, const char *key);
 
-/* The event that announces the end of a run; its id is the same however often it is sent. Without findings, it says
- * where to get them. */
-void review_write_event(const struct review *review, bool with_findings, GString *out);
+/* How much of the review an event holds. One that Kafka finds too large goes again with less, and says where the rest
+ * is. */
+enum event_extent {
+    EVENT_WHOLE,
+    EVENT_WITHOUT_FINDINGS,
+    EVENT_BARE,
+};
+
+/* The event that announces the end of a run; its id is the same however often it is sent. */
+void review_write_event(const struct review *review, enum event_extent extent, GString *out);
 /* TENANT/ID, with "/" and "%" in the tenant percent-encoded so that no two reviews share a key. */
 void review_write_event_key(const char *tenant, const char *id, GString *out);

@@ -1,0 +1,163 @@
+#include "common/base/json.h"
+
+#include <math.h>
+
+#include "common/base/buffer.h"
+#include "common/base/clock.h"
+
+json_t *json_parse(struct slice text, struct problem *problem)
+{
+    static const char bom[] = "\xEF\xBB\xBF";
+    size_t skip = text.size >= 3 && memcmp(text.data, bom, 3) == 0 ? 3 : 0;
+    json_error_t error;
+    json_t *value =
+        json_loadb(text.data ? text.data + skip : "", text.size - skip, JSON_DECODE_ANY | JSON_ALLOW_NUL, &error);
+    if (value)
+        return value;
+
+    if (json_error_code(&error) == json_error_invalid_utf8) {
+        problem_set(problem, "invalid_utf8", "invalid UTF-8 at line %d, column %d", error.line, error.column);
+        return NULL;
+    }
+    char *quotation = strstr(error.text, " near '");
+    if (quotation)
+        *quotation = '\0';
+    problem_set(problem, "invalid_json", "invalid JSON at line %d, column %d: %s", error.line, error.column,
+                error.text);
+    return NULL;
+}
+
+/* Whether any of eight bytes is a control character, a quote mark or a backslash. */
+static bool word_needs_escape(const char *at)
+{
+    const uint64_t ones = UINT64_MAX / 255;
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    uint64_t borrows = (word - ones * ' ') | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
+    return (borrows & ~word & ones * 0x80) != 0;
+}
+
+static bool needs_escape(char byte)
+{
+    return (unsigned char)byte < ' ' || byte == '"' || byte == '\\';
+}
+
+static void append_escape(GString *out, char byte)
+{
+    static const char short_forms[] = {
+        ['\t'] = 't', ['\n'] = 'n', ['\f'] = 'f', ['\r'] = 'r', ['"'] = '"', ['\\'] = '\\'};
+    char short_form = short_forms[(unsigned char)byte];
+    if (short_form)
+        buffer_append(out, (char[]){'\\', short_form}, 2);
+    else
+        g_string_append_printf(out, "\\u%04x", (unsigned)byte);
+}
+
+void json_escape(GString *out, struct slice text)
+{
+    for (size_t start = 0, at = 0; start < text.size; start = ++at) {
+        while (at + sizeof(uint64_t) <= text.size && !word_needs_escape(text.data + at))
+            at += sizeof(uint64_t);
+        while (at < text.size && !needs_escape(text.data[at]))
+            at++;
+        buffer_append(out, text.data + start, at - start);
+        if (at < text.size)
+            append_escape(out, text.data[at]);
+    }
+}
+
+static void append_string(GString *out, struct slice text)
+{
+    g_string_append_c(out, '"');
+    json_escape(out, text);
+    g_string_append_c(out, '"');
+}
+
+/* A value needs a comma unless it opens the buffer, a line, an array or an object, or follows a separator. */
+static void begin_value(GString *out, const char *key)
+{
+    char last = out->len ? out->str[out->len - 1] : '\n';
+    if (last != '{' && last != '[' && last != ':' && last != ',' && last != ' ' && last != '\n')
+        g_string_append_c(out, ',');
+    if (key) {
+        append_string(out, slice_of(key));
+        g_string_append_c(out, ':');
+    }
+}
+
+void json_open(GString *out, const char *key, char bracket)
+{
+    begin_value(out, key);
+    g_string_append_c(out, bracket);
+}
+
+void json_close(GString *out, char bracket)
+{
+    g_string_append_c(out, bracket);
+}
+
+void json_put_raw(GString *out, const char *key, struct slice json)
+{
+    begin_value(out, key);
+    if (!json.data)
+        json = slice_of("null");
+    buffer_append(out, json.data, json.size);
+}
+
+void json_put_slice(GString *out, const char *key, struct slice text)
+{
+    if (!text.data) {
+        json_put_raw(out, key, text);
+        return;
+    }
+    begin_value(out, key);
+    append_string(out, text);
+}
+
+void json_put_text(GString *out, const char *key, const char *text)
+{
+    json_put_slice(out, key, slice_of(text));
+}
+
+void json_put_integer(GString *out, const char *key, int64_t number)
+{
+    char digits[sizeof "-9223372036854775808"];
+    char *at = digits + sizeof digits;
+    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    do
+        *--at = (char)('0' + rest % 10);
+    while (rest /= 10);
+    if (number < 0)
+        *--at = '-';
+    json_put_raw(out, key, (struct slice){at, digits + sizeof digits - at});
+}
+
+void json_put_real(GString *out, const char *key, double number)
+{
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    json_put_raw(out, key, slice_of(isfinite(number) ? g_ascii_formatd(digits, sizeof digits, "%.12g", number) : NULL));
+}
+
+void json_put_bool(GString *out, const char *key, bool value)
+{
+    json_put_raw(out, key, slice_of(value ? "true" : "false"));
+}
+
+void json_put_time(GString *out, const char *key, int64_t unix_ms)
+{
+    char time[TIMESTAMP_SIZE];
+    clock_format(unix_ms, time);
+    json_put_text(out, key, unix_ms ? time : NULL);
+}
+
+static int append_dump(const char *bytes, size_t size, void *out)
+{
+    buffer_append(out, bytes, size);
+    return 0;
+}
+
+void json_put_tree(GString *out, const char *key, const json_t *tree)
+{
+    begin_value(out, key);
+    json_dump_callback(tree ? tree : json_null(), append_dump, out, JSON_COMPACT | JSON_ENCODE_ANY);
+}

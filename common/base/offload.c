@@ -1,0 +1,91 @@
+#include "common/base/offload.h"
+
+#include <glib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+enum {
+    THREADS = 4
+};
+
+struct job {
+    void (*work)(void *data);
+    void (*done)(void *data);
+    void *data;
+};
+
+struct offload {
+    GThreadPool *pool;     /* made for the first large job, since most processes never see one */
+    GAsyncQueue *finished; /* struct job; where the threads meet the loop */
+    int wake_fd;
+    struct event *woken;
+    size_t unfinished;
+};
+
+/* Runs on a pool thread. */
+static void run_job(void *item, void *data)
+{
+    struct job *job = item;
+    struct offload *offload = data;
+    job->work(job->data);
+    g_async_queue_push(offload->finished, job);
+    eventfd_write(offload->wake_fd, 1);
+}
+
+static void complete(struct offload *offload, struct job *job)
+{
+    offload->unfinished--;
+    job->done(job->data);
+    g_free(job);
+}
+
+static void on_woken(evutil_socket_t fd, G_GNUC_UNUSED short what, void *data)
+{
+    struct offload *offload = data;
+    eventfd_t count;
+    eventfd_read(fd, &count);
+    for (struct job *job; (job = g_async_queue_try_pop(offload->finished));)
+        complete(offload, job);
+}
+
+struct offload *offload_new(struct event_base *loop)
+{
+    struct offload *offload = g_new0(struct offload, 1);
+    offload->finished = g_async_queue_new();
+    offload->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    offload->woken = event_new(loop, offload->wake_fd, EV_READ | EV_PERSIST, on_woken, offload);
+    event_add(offload->woken, NULL);
+    return offload;
+}
+
+void offload_finish(struct offload *offload)
+{
+    while (offload->unfinished)
+        complete(offload, g_async_queue_pop(offload->finished));
+}
+
+void offload_free(struct offload *offload)
+{
+    offload_finish(offload);
+    if (offload->pool)
+        g_thread_pool_free(offload->pool, FALSE, TRUE);
+    event_free(offload->woken);
+    close(offload->wake_fd);
+    g_async_queue_unref(offload->finished);
+    g_free(offload);
+}
+
+void offload_run(struct offload *offload, size_t bytes, void (*work)(void *data), void (*done)(void *data), void *data)
+{
+    if (bytes < OFFLOAD_BYTES) {
+        work(data);
+        done(data);
+        return;
+    }
+    if (!offload->pool)
+        offload->pool = g_thread_pool_new(run_job, offload, THREADS, TRUE, NULL);
+    struct job *job = g_new(struct job, 1);
+    *job = (struct job){work, done, data};
+    offload->unfinished++;
+    g_thread_pool_push(offload->pool, job, NULL);
+}

@@ -1,0 +1,166 @@
+/* view.c: the public JSON of a review and of its events. */
+#include "common/base/json.h"
+#include "common/review/review.h"
+
+static void put_count_or_null(GString *out, const char *key, unsigned count)
+{
+    if (count)
+        json_put_integer(out, key, count);
+    else
+        json_put_text(out, key, NULL);
+}
+
+static void put_cause(GString *out, const char *key, const struct cause *cause, const char *whose, const char *name)
+{
+    if (!cause->code) {
+        json_put_text(out, key, NULL);
+        return;
+    }
+    json_open(out, key, '{');
+    json_put_text(out, whose, name);
+    json_put_text(out, "code", cause->code);
+    json_put_text(out, "message", cause->message);
+    json_close(out, '}');
+}
+
+static void put_agent(GString *out, const struct agent_progress *agent)
+{
+    json_open(out, agent->name, '{');
+    json_put_text(out, "status", agent->status);
+    json_put_integer(out, "attempts", agent->attempts);
+    json_put_integer(out, "calls", agent->calls);
+    json_put_integer(out, "calls_done", agent->calls_done);
+    json_put_integer(out, "parts", agent->parts);
+    json_put_text(out, "model", agent->model);
+    json_open(out, "usage", '{');
+    json_put_integer(out, "input_tokens", agent->usage.input_tokens);
+    json_put_integer(out, "output_tokens", agent->usage.output_tokens);
+    if (agent->usage.cost > 0)
+        json_put_real(out, "cost", agent->usage.cost);
+    json_close(out, '}');
+    json_close(out, '}');
+}
+
+static void put_gap(GString *out, const struct gap *gap)
+{
+    json_open(out, NULL, '{');
+    json_put_text(out, "code", gap->code);
+    json_put_text(out, "message", gap->message);
+    json_put_text(out, "agent", gap->agent);
+    put_count_or_null(out, "page", gap->page);
+    json_close(out, '}');
+}
+
+static void put_step(GString *out, const struct step_history *step)
+{
+    json_open(out, NULL, '{');
+    json_put_text(out, "kind", step->kind);
+    json_put_text(out, "agent", step->agent);
+    put_count_or_null(out, "stage", step->stage);
+    put_count_or_null(out, "part", step->part);
+    json_open(out, "history", '[');
+    for (size_t i = 0; i < step->moment_count; i++) {
+        json_open(out, NULL, '{');
+        json_put_text(out, "state", step->moments[i].state);
+        json_put_time(out, "at", step->moments[i].at_ms);
+        json_put_text(out, "code", step->moments[i].code);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+    json_close(out, '}');
+}
+
+static void put_summary(GString *out, const struct review *review)
+{
+    json_put_text(out, "id", review->id);
+    json_put_integer(out, "run", review->run);
+    json_put_text(out, "status", review->status);
+    json_put_text(out, "name", review->details.name);
+    json_put_text(out, "plan", review->plan);
+    json_put_text(out, "tenant", review->context->tenant);
+    json_put_text(out, "user", review->context->user);
+    json_put_text(out, "store", review->context->store);
+    json_put_text(out, "trace_id", review->context->trace_id);
+    json_put_raw(out, "metadata", review->details.metadata.data ? review->details.metadata : slice_of("{}"));
+    json_put_time(out, "created_at", review->created_ms);
+    json_put_time(out, "finished_at", review->finished_ms);
+    put_cause(out, "waiting", &review->waiting, "endpoint", review->waiting.endpoint);
+    put_cause(out, "error", &review->error, "agent", review->error.agent);
+
+    json_open(out, "counts", '{');
+    for (enum severity severity = 0; severity < SEVERITY_COUNT; severity++)
+        json_put_integer(out, severity_name(severity), review->counts[severity]);
+    json_close(out, '}');
+    json_open(out, "gaps", '[');
+    for (size_t i = 0; i < review->gap_count; i++)
+        put_gap(out, &review->gaps[i]);
+    json_close(out, ']');
+}
+
+static void put_rest(GString *out, const struct review *review)
+{
+    json_put_raw(out, "document", review->document);
+    json_put_text(out, "callback", review->callback_status);
+    json_open(out, "agents", '{');
+    for (size_t i = 0; i < review->agent_count; i++)
+        put_agent(out, &review->agents[i]);
+    json_close(out, '}');
+    /* Null, not an empty list, until there is a report: nothing else may read as "no findings". */
+    json_put_raw(out, "findings", review->findings);
+    if (review->steps) {
+        json_open(out, "steps", '[');
+        for (size_t i = 0; i < review->step_count; i++)
+            put_step(out, &review->steps[i]);
+        json_close(out, ']');
+    }
+}
+
+void review_write(const struct review *review, GString *out, const char *key)
+{
+    json_open(out, key, '{');
+    put_summary(out, review);
+    if (!review->is_summary)
+        put_rest(out, review);
+    json_close(out, '}');
+}
+
+void review_write_event(const struct review *review, enum event_extent extent, GString *out)
+{
+    char type[32];
+    g_snprintf(type, sizeof type, "review.%s", review->status);
+    struct review shown = *review;
+    if (extent != EVENT_WHOLE)
+        shown.findings = (struct slice){0};
+
+    json_open(out, NULL, '{');
+    json_put_text(out, "event_id", review->token);
+    json_put_text(out, "type", type);
+    if (extent == EVENT_BARE) {
+        json_open(out, "review", '{');
+        json_put_text(out, "id", review->id);
+        json_put_integer(out, "run", review->run);
+        json_put_text(out, "status", review->status);
+        json_put_text(out, "tenant", review->context->tenant);
+        json_close(out, '}');
+    } else {
+        review_write(&shown, out, "review");
+    }
+    if (extent != EVENT_WHOLE) {
+        g_autofree char *id = g_uri_escape_string(review->id, NULL, FALSE);
+        g_autofree char *path = g_strconcat("/v1/reviews/", id, NULL);
+        json_put_text(out, "rest_at", path);
+    }
+    json_close(out, '}');
+}
+
+void review_write_event_key(const char *tenant, const char *id, GString *out)
+{
+    for (const char *at = tenant; *at; at++) {
+        if (*at == '/' || *at == '%')
+            g_string_append_printf(out, "%%%02X", (unsigned)*at);
+        else
+            g_string_append_c(out, *at);
+    }
+    g_string_append_c(out, '/');
+    g_string_append(out, id);
+}
