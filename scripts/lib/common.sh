@@ -31,12 +31,9 @@ wait_until() {
 
 # install_packages LIST...: installs what is missing of the lists in scripts/packages/.
 install_packages() {
-    local list package missing=() as_root=()
-    for list in "$@"; do
-        while read -r package; do
-            dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
-                missing+=("$package")
-        done < <(sed 's/#.*//' "$root/scripts/packages/$list" | xargs -rn1)
+    local package missing=() as_root=()
+    for package in $(cd "$root/scripts/packages" && sed 's/#.*//' "$@" | sort -u); do
+        dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed || missing+=("$package")
     done
     ((${#missing[@]})) || return 0
 
