@@ -1,0 +1,97 @@
+/* main.c: prepares the process, and runs the command that the first argument names. */
+#include <locale.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+
+#include "cli/command.h"
+
+/* In the order of --help. */
+static const struct {
+    const char *heading;
+    const struct command *command;
+} commands[] = {
+    {.heading = "Run the service"},
+
+    {.heading = "Review documents"},
+
+    {.heading = "Operate a fleet"},
+
+    {.heading = "About this program"}, {.command = &version_command},
+};
+
+static int print_version(const struct command *command, int argc, char **argv)
+{
+    if (!command_parse(command, NULL, &argc, &argv)) {
+        return COMMAND_USAGE;
+    }
+    puts("reviewfleet " REVIEWFLEET_VERSION);
+    return COMMAND_OK;
+}
+
+const struct command version_command = {
+    .name = "version",
+    .summary = "Print the version",
+    .example = "reviewfleet --version",
+    .run = print_version,
+};
+
+static void print_help(FILE *stream)
+{
+    fputs("Usage: reviewfleet COMMAND [OPTION...]\n\nHas AI agents review documents, for many tenants at once.\n",
+          stream);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        const struct command *command = commands[i].command;
+        if (!command) {
+            fprintf(stream, "\n%s:\n", commands[i].heading);
+        } else if (command->summary) {
+            fprintf(stream, "  %-10s%s\n", command->name, command->summary);
+        }
+    }
+    fputs("\nStart with 'reviewfleet dev'. 'reviewfleet COMMAND --help' gives a command's options and an example.\n",
+          stream);
+}
+
+static int run_command(int argc, char **argv)
+{
+    const char *name = g_str_equal(argv[0], "--version") ? version_command.name : argv[0];
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        const struct command *command = commands[i].command;
+        if (command && g_str_equal(command->name, name)) {
+            return command->run(command, argc, argv);
+        }
+    }
+    fprintf(stderr, "reviewfleet: there is no command '%s'\nSee 'reviewfleet --help'.\n", name);
+    return COMMAND_USAGE;
+}
+
+static void prepare_process(void)
+{
+    /* Arguments and messages are UTF-8 whatever the locale says, and numbers keep their decimal point. */
+    setlocale(LC_CTYPE, "C.UTF-8");
+    /* A peer that hangs up is a failed write, which every writer handles. */
+    signal(SIGPIPE, SIG_IGN);
+    /* Each call held is a socket, and the usual soft limit is 1,024. */
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    prepare_process();
+    if (argc < 2) {
+        print_help(stderr);
+        return COMMAND_USAGE;
+    }
+    if (!g_strv_contains((const char *[]){"help", "--help", "-h", NULL}, argv[1])) {
+        return run_command(argc - 1, argv + 1);
+    }
+    if (argc > 2) {
+        return run_command(2, (char *[]){argv[2], "--help", NULL});
+    }
+    print_help(stdout);
+    return COMMAND_OK;
+}
