@@ -1,0 +1,21 @@
+/* fetch.h: downloading a review's `file_url`.
+ *
+ * A URL under a configured source gets that source's credentials, may lead to a private address, and is not followed
+ * any further. Any other gets none, and reaches public addresses only. No message holds the URL's path or query.
+ *
+ * A failure is final or passing, never one that puts the lane on hold: one tenant's server says nothing of another's.
+ */
+#pragma once
+
+#include "common/config/config.h"
+#include "common/net/http_client.h"
+#include "common/review/failure.h"
+
+struct fetch;
+
+/* Called once, with the file (take a reference to keep it) or else a failure. The fetch is freed afterwards. */
+typedef void fetch_done_fn(void *data, GBytes *file, const struct failure *failure);
+
+struct fetch *fetch_start(struct http_client *http, const struct config *config, const char *tenant, const char *url,
+                          fetch_done_fn *done, void *data);
+void fetch_cancel(struct fetch *fetch); /* `done` runs before this returns */

@@ -1,0 +1,17 @@
+/* split.h: cutting a text into the parts that fit one call each. Pure.
+ *
+ * The parts cover every byte, in order. Each ends at the strongest break in its second half (a paragraph or page, else
+ * a line, a sentence, a word, a character), and the next begins a little earlier, so that a clause at the seam is read
+ * whole at least once. */
+#pragma once
+
+#include "common/base/slice.h"
+#include "common/review/part.h"
+
+#define SPLIT_MIN_ROOM_BYTES ((size_t)16)
+
+/* An array of struct part, or NULL if there would be more than `max_parts`. The text is UTF-8. */
+GArray *split_text(struct slice text, bool has_pages, size_t room_bytes, size_t max_parts);
+
+int64_t split_count_characters(struct slice text);
+unsigned split_count_page_breaks(struct slice text);

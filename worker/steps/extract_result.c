@@ -1,0 +1,77 @@
+#include "worker/steps/extract_result.h"
+
+#include "common/review/limits.h"
+#include "worker/document/split.h"
+
+static GArray *split_for(const struct document *document, const char *name, const struct config *config,
+                         const struct plan *plan, size_t instructions_bytes, struct problem *problem)
+{
+    const struct endpoint *endpoint = config_endpoint(config, name);
+    if (!endpoint) {
+        problem_set(problem, EXTRACTION_FAILED, "this worker does not know the endpoint \"%s\" yet", name);
+        return NULL;
+    }
+    size_t room_bytes = endpoint_room_bytes(endpoint, plan, instructions_bytes);
+    if (room_bytes < SPLIT_MIN_ROOM_BYTES) {
+        problem_set(problem, "context_too_small",
+                    "the prompt, rules and answer leave no room for text in the context of endpoint \"%s\"", name);
+        return NULL;
+    }
+    GArray *parts =
+        split_text(slice_of_bytes(document->text), json_object_get(document->facts, "pages"), room_bytes, MAX_PARTS);
+    if (!parts)
+        problem_set(problem, "document_too_large", "the text makes more than %d parts for endpoint \"%s\"", MAX_PARTS,
+                    name);
+    return parts;
+}
+
+static bool has_split(const struct split *splits, size_t count, const char *endpoint)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (g_str_equal(splits[i].endpoint, endpoint))
+            return true;
+    }
+    return false;
+}
+
+static struct gap *list_gaps(const json_t *gaps)
+{
+    struct gap *list = g_new0(struct gap, json_array_size(gaps));
+    for (size_t i = 0; i < json_array_size(gaps); i++)
+        json_unpack(json_array_get(gaps, i), "{sssssi}", "code", &list[i].code, "message", &list[i].message, "page",
+                    &list[i].page);
+    return list;
+}
+
+GBytes *extract_result_pack(const struct document *document, const char *text_key, const struct config *config,
+                            const struct plan *plan, size_t instructions_bytes, struct problem *problem)
+{
+    g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    g_autofree struct split *splits = g_new(struct split, plan->agents->len);
+    for (unsigned i = 0; i < plan->agents->len; i++) {
+        const struct agent *agent = plan->agents->pdata[i];
+        if (plan_skips(plan, agent) || has_split(splits, owned->len, agent->endpoint))
+            continue;
+        GArray *parts = split_for(document, agent->endpoint, config, plan, instructions_bytes, problem);
+        if (!parts)
+            return NULL;
+        splits[owned->len] = (struct split){agent->endpoint, &g_array_index(parts, struct part, 0), parts->len};
+        g_ptr_array_add(owned, parts);
+    }
+
+    g_autoptr(GString) facts = g_string_new(NULL);
+    json_put_tree(facts, NULL, document->facts);
+    g_autofree struct gap *gaps = list_gaps(document->gaps);
+    struct extraction extraction = {
+        .text_key = text_key,
+        .text_size = g_bytes_get_size(document->text),
+        .document = slice_of_string(facts),
+        .splits = splits,
+        .split_count = owned->len,
+        .gaps = gaps,
+        .gap_count = json_array_size(document->gaps),
+    };
+    GString *packed = g_string_new(NULL);
+    extraction_pack(&extraction, packed);
+    return g_string_free_to_bytes(packed);
+}
