@@ -14,6 +14,7 @@ reviewfleet_library(base base PkgConfig::crypto PkgConfig::event PkgConfig::glib
     Threads::Threads m)
 reviewfleet_library(review review base)
 reviewfleet_library(config config review PkgConfig::yaml PkgConfig::curl)
+reviewfleet_embed(config default_plan_yaml config/default_plan.yaml)
 reviewfleet_library(net net config PkgConfig::curl PkgConfig::hiredis PkgConfig::microhttpd PkgConfig::rdkafka)
 reviewfleet_library(store store net)
 reviewfleet_library(role role store)

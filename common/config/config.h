@@ -1,7 +1,7 @@
 /* config.h: the one YAML file that all roles read. options.c declares each key, with its default and its help.
  *
  * A configuration is immutable and counted: whoever outlives a reload keeps a reference to the one it began with.
- * A limit of 0 is off. */
+ * A limit of 0 is off. Text that is not set is NULL; a list is empty, unless its comment gives NULL a meaning. */
 #pragma once
 
 #include <jansson.h>
@@ -128,11 +128,13 @@ struct config {
     enum log_level log_level;
     struct {
         char *brokers;
+        bool is_given;         /* by the file or the environment, so not the default */
         GPtrArray *properties; /* struct pair */
         int64_t partitions[TOPIC_COUNT];
     } kafka;
     struct {
         char *url;
+        bool is_given;
         char *ca_file;
         int64_t replicas; /* that must have a review before it is accepted */
     } redis;
@@ -180,8 +182,8 @@ struct config {
     GHashTable *plans;   /* by name, with the built-in "default" unless the file has its own */
 };
 
-/* Reads the file, or with a NULL path only the defaults, and applies REVIEWFLEET_KAFKA and REVIEWFLEET_REDIS.
- * NULL with a problem that names the line. */
+/* Reads the file, or with a NULL path only the defaults. Lays over it the file that REVIEWFLEET_CONFIG_OVERLAY names,
+ * then REVIEWFLEET_KAFKA and REVIEWFLEET_REDIS. NULL with a problem that names the line. */
 const struct config *config_load(const char *path, struct problem *problem);
 const struct config *config_ref(const struct config *config);
 void config_unref(const struct config *config); /* takes NULL */

@@ -1,0 +1,183 @@
+#include "common/config/config.h"
+
+#include "common/config/reader.h"
+
+#define BYTES_PER_TOKEN 3        /* English runs at about 4, and Chinese, at 3 bytes a character, at 3 or more */
+#define MODEL_FRAMING_BYTES 2048 /* what we tell a model beside the plan's prompt */
+#define LEAST_USEFUL_BYTES 256
+
+extern const char default_plan_yaml[];
+
+struct loaded {
+    struct written_config written; /* starts with the public struct */
+    GArray *owned;
+};
+
+static void copy_criteria(GPtrArray *to, const GPtrArray *from)
+{
+    for (unsigned i = 0; i < from->len; i++) {
+        const struct criterion *criterion = from->pdata[i];
+        criteria_add(to, criterion->id, criterion->text, criterion->when);
+    }
+}
+
+static void add_plan(struct config *config, const struct written_plan *written)
+{
+    struct plan *plan = plan_new(written->name);
+    copy_criteria(plan->rules, written->rules);
+    copy_criteria(plan->checks, written->checks);
+    for (unsigned i = 0; i < written->agents->len; i++) {
+        const struct written_agent *from = written->agents->pdata[i];
+        struct agent *agent = plan_add_agent(plan, from->name);
+        agent->prompt = g_strdup(from->prompt);
+        agent->choose = g_strdup(from->choose);
+        agent->endpoint = g_strdup(from->endpoint);
+        agent->batch = (unsigned)from->batch;
+        agent->needs_rules = from->needs != NULL;
+        agent->optional = from->optional;
+    }
+    g_hash_table_insert(config->plans, plan->name, plan);
+}
+
+static bool add_default_plan(struct reader *reader)
+{
+    struct node *tree = node_parse("the built-in plan", slice_of(default_plan_yaml), reader->problem);
+    struct written_plan written = {.name = "default"};
+    bool ok = tree && reader_fill(reader, &plan_section, tree, &written);
+    if (ok)
+        add_plan(&reader->written->config, &written);
+    node_free(tree);
+    return ok;
+}
+
+static bool index_plans_and_tenants(struct reader *reader)
+{
+    struct written_config *written = reader->written;
+    struct config *config = &written->config;
+    config->tenants =
+        reader_keep(reader, g_hash_table_new(g_str_hash, g_str_equal), (GDestroyNotify)g_hash_table_unref);
+    for (unsigned i = 0; i < written->tenants->len; i++) {
+        struct tenant *tenant = written->tenants->pdata[i];
+        g_hash_table_insert(config->tenants, tenant->id, tenant);
+    }
+    config->plans = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)plan_unref);
+    reader_keep(reader, config->plans, (GDestroyNotify)g_hash_table_unref);
+    for (unsigned i = 0; i < written->plans->len; i++)
+        add_plan(config, written->plans->pdata[i]);
+    return config_plan(config, "default") || add_default_plan(reader);
+}
+
+static void name_topics_and_groups(struct reader *reader)
+{
+    static const char *const topics[TOPIC_COUNT] = {"requests", "deferred", "calls", "results", "events", "dead"};
+    static const char *const groups[GROUP_COUNT] = {"producers", "workers", "mergers"};
+    struct config *config = &reader->written->config;
+    for (int i = 0; i < TOPIC_COUNT; i++)
+        config->topics[i] = reader_keep(reader, g_strjoin(".", config->prefix, topics[i], NULL), g_free);
+    for (int i = 0; i < GROUP_COUNT; i++)
+        config->groups[i] = reader_keep(reader, g_strjoin(".", config->prefix, groups[i], NULL), g_free);
+}
+
+/* An empty variable counts as unset. */
+static const char *variable(const char *name)
+{
+    const char *value = g_getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static void override(struct reader *reader, const char *name, char **value, bool *is_given)
+{
+    if (variable(name)) {
+        *value = reader_keep(reader, g_strdup(variable(name)), g_free);
+        *is_given = true;
+    }
+}
+
+static struct node *load_tree(const char *path, struct problem *problem)
+{
+    struct node *tree = path ? node_load(path, problem) : node_parse("the defaults", slice_of(""), problem);
+    const char *overlay_path = variable("REVIEWFLEET_CONFIG_OVERLAY");
+    if (!tree || !overlay_path)
+        return tree;
+    struct node *overlay = node_load(overlay_path, problem);
+    if (overlay)
+        return node_overlay(tree, overlay);
+    node_free(tree);
+    return NULL;
+}
+
+const struct config *config_load(const char *path, struct problem *problem)
+{
+    struct node *tree = load_tree(path, problem);
+    if (!tree)
+        return NULL;
+    struct loaded *loaded = g_atomic_rc_box_new0(struct loaded);
+    loaded->owned = reader_owned_new();
+    struct config *config = &loaded->written.config;
+    g_autoptr(GString) key_path = g_string_new(NULL);
+    struct reader reader = {.written = &loaded->written, .owned = loaded->owned, .path = key_path, .problem = problem};
+
+    bool ok = reader_fill(&reader, &config_section, tree, &loaded->written) && index_plans_and_tenants(&reader);
+    node_free(tree);
+    if (!ok) {
+        config_unref(config);
+        return NULL;
+    }
+    name_topics_and_groups(&reader);
+    override(&reader, "REVIEWFLEET_KAFKA", &config->kafka.brokers, &config->kafka.is_given);
+    override(&reader, "REVIEWFLEET_REDIS", &config->redis.url, &config->redis.is_given);
+    return config;
+}
+
+const struct config *config_ref(const struct config *config)
+{
+    return g_atomic_rc_box_acquire((struct config *)config);
+}
+
+static void loaded_clear(void *data)
+{
+    struct loaded *loaded = data;
+    g_array_unref(loaded->owned);
+}
+
+void config_unref(const struct config *config)
+{
+    if (config)
+        g_atomic_rc_box_release_full((struct config *)config, loaded_clear);
+}
+
+const struct endpoint *config_endpoint(const struct config *config, const char *name)
+{
+    for (unsigned i = 0; i < config->endpoints->len; i++) {
+        const struct endpoint *endpoint = config->endpoints->pdata[i];
+        if (strcmp(endpoint->name, name) == 0)
+            return endpoint;
+    }
+    return NULL;
+}
+
+const struct plan *config_plan(const struct config *config, const char *name)
+{
+    return g_hash_table_lookup(config->plans, name);
+}
+
+const struct tenant *config_tenant(const struct config *config, const char *id)
+{
+    const struct tenant *tenant = g_hash_table_lookup(config->tenants, id);
+    return tenant ? tenant : &config->tenant_defaults;
+}
+
+size_t endpoint_room_bytes(const struct endpoint *endpoint, const struct plan *plan, size_t instructions_bytes)
+{
+    if (endpoint->context_tokens == 0)
+        return SIZE_MAX;
+    size_t longest_prompt = 0;
+    for (unsigned i = 0; i < plan->agents->len; i++) {
+        const struct agent *agent = plan->agents->pdata[i];
+        if (strcmp(agent->endpoint, endpoint->name) == 0 && !plan_skips(plan, agent))
+            longest_prompt = MAX(longest_prompt, plan_prompt_bytes(plan, agent));
+    }
+    size_t taken = longest_prompt + instructions_bytes + (endpoint->api == API_HTTP ? 0 : MODEL_FRAMING_BYTES);
+    size_t input = (size_t)(endpoint->context_tokens - endpoint->max_output_tokens) * BYTES_PER_TOKEN;
+    return input >= taken + LEAST_USEFUL_BYTES ? input - taken : 0;
+}

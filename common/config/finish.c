@@ -1,0 +1,168 @@
+#include "common/config/finish.h"
+
+#include <inttypes.h>
+
+#include "common/review/limits.h"
+
+static const struct node *item_of(const struct node *node, const char *key, unsigned index)
+{
+    return node_get(node, key)->children->pdata[index];
+}
+
+static bool finish_context(struct reader *reader, const struct node *node, struct endpoint *endpoint)
+{
+    if (endpoint->api == API_HTTP && !node_get(node, "context_tokens"))
+        endpoint->context_tokens = 0;
+    if (endpoint->context_tokens == 0)
+        return true;
+    if (!node_get(node, "max_output_tokens"))
+        endpoint->max_output_tokens = CLAMP(endpoint->context_tokens / 4, 1, endpoint->max_output_tokens);
+    return endpoint->max_output_tokens < endpoint->context_tokens ||
+           reader_refuse(reader, node, "max_output_tokens", "leaves no room for text: context_tokens is %" PRId64,
+                         endpoint->context_tokens);
+}
+
+bool finish_endpoint(struct reader *reader, const struct node *node, void *target)
+{
+    struct endpoint *endpoint = target;
+    if (g_str_equal(endpoint->name, "extract") || g_str_equal(endpoint->name, "webhook"))
+        return reader_refuse(reader, node, NULL, "needs another name: this one stands for a step of every review");
+    if (endpoint->key && !*endpoint->key)
+        endpoint->key = NULL;
+    if (endpoint->parameters && !json_is_object(endpoint->parameters))
+        return reader_refuse(reader, node, "parameters", "must be a mapping of keys to values");
+
+    if (endpoint->api == API_HTTP) {
+        endpoint->send_identity |= !node_get(node, "send_identity");
+    } else if (!endpoint->model) {
+        return reader_refuse(reader, node, "model", "is missing");
+    } else if (node_get(node, "body") || node_get(node, "answer")) {
+        return reader_refuse(reader, node, node_get(node, "body") ? "body" : "answer", "needs `api: http`");
+    }
+    const struct node *answer = node_get(node, "answer");
+    if (node_get(answer, "success_value") && !endpoint->answer.success)
+        return reader_refuse(reader, node, "answer", "has a success_value, and needs `success` to say where it stands");
+    return finish_context(reader, node, endpoint);
+}
+
+bool finish_source(struct reader *reader, const struct node *node, void *target)
+{
+    const struct source *source = target;
+    if (g_str_has_suffix(source->prefix, "{tenant}"))
+        return reader_refuse(reader, node, "prefix", "needs a / after {tenant}, or tenant 17 could read 171's files");
+    return !source->s3_access_key == !source->s3_secret_key ||
+           reader_refuse(reader, node, "s3", "needs both access_key and secret_key");
+}
+
+bool finish_key(struct reader *reader, const struct node *node, void *target)
+{
+    const struct key *key = target;
+    if (strchr(key->key, ' '))
+        return reader_refuse(reader, node, "key", "holds a space, which a bearer token cannot");
+    if (key->gateway && (key->tenant || key->user || key->stores))
+        return reader_refuse(reader, node, NULL, "is a gateway's, so its requests name the tenant, user and stores");
+    return key->gateway || key->tenant || reader_refuse(reader, node, NULL, "needs a tenant, or `gateway: true`");
+}
+
+static bool check_webhook_secret(struct reader *reader, const struct node *node, const char *key, const char *secret)
+{
+    return !secret || g_regex_match_simple("^(whsec_)?[A-Za-z0-9+/]{2,}={0,2}$", secret, 0, 0) ||
+           reader_refuse(reader, node, key, "must be whsec_ and base64: whsec_$(openssl rand -base64 32)");
+}
+
+bool finish_webhooks(struct reader *reader, const struct node *node, void *target)
+{
+    const struct config *config = target;
+    return check_webhook_secret(reader, node, "secret", config->webhooks.secret);
+}
+
+/* `key` is "rules" or "checks". Adds their text to `bytes`. */
+static bool check_criteria(struct reader *reader, const struct node *node, const char *key, const GPtrArray *criteria,
+                           size_t *bytes)
+{
+    if (!node_get(node, key))
+        return true;
+    if (criteria->len > MAX_RULES)
+        return reader_refuse(reader, node, key, "has more than %d entries", MAX_RULES);
+    g_autoptr(GHashTable) ids = g_hash_table_new(g_str_hash, g_str_equal);
+    for (unsigned i = 0; i < criteria->len; i++) {
+        const struct criterion *criterion = criteria->pdata[i];
+        if (!g_hash_table_add(ids, criterion->id))
+            return reader_refuse(reader, item_of(node, key, i), key, "has the id '%s' twice", criterion->id);
+        *bytes += strlen(criterion->id) + strlen(criterion->text) + slice_of(criterion->when).size;
+    }
+    return true;
+}
+
+static bool check_plan_bytes(struct reader *reader, const struct node *node, size_t bytes)
+{
+    return bytes <= MAX_PLAN_BYTES ||
+           reader_refuse(reader, node, NULL, "has more than %zu KiB of prompts, rules and checks",
+                         MAX_PLAN_BYTES / KIB);
+}
+
+const void *tenant_defaults_of(const struct reader *reader)
+{
+    return &reader->written->config.tenant_defaults;
+}
+
+bool finish_tenant(struct reader *reader, const struct node *node, void *target)
+{
+    const struct tenant *tenant = target;
+    size_t bytes = 0;
+    return check_webhook_secret(reader, node, "webhook_secret", tenant->webhook_secret) &&
+           check_criteria(reader, node, "rules", tenant->rules, &bytes) && check_plan_bytes(reader, node, bytes);
+}
+
+bool finish_agent(struct reader *reader, const struct node *node, void *target)
+{
+    struct written_agent *agent = target;
+    const struct config *config = &reader->written->config;
+    if (agent->batch && !agent->choose)
+        return reader_refuse(reader, node, "batch", "counts chosen checks, so it needs `choose`");
+    if (agent->endpoint)
+        return config_endpoint(config, agent->endpoint) ||
+               reader_refuse(reader, node, "endpoint", "names '%s', which is not under endpoints", agent->endpoint);
+    /* No role runs without endpoints, but the operator's commands do. */
+    agent->endpoint = config->endpoints->len ? ((struct endpoint *)config->endpoints->pdata[0])->name : "";
+    return true;
+}
+
+bool finish_plan(struct reader *reader, const struct node *node, void *target)
+{
+    const struct written_plan *plan = target;
+    if (plan->agents->len == 0 || plan->agents->len > MAX_AGENTS)
+        return reader_refuse(reader, node, "agents", "must have 1 to %d agents", MAX_AGENTS);
+    size_t bytes = 0;
+    bool reads_rules = false, reads_checks = false;
+    for (unsigned i = 0; i < plan->agents->len; i++) {
+        const struct written_agent *agent = plan->agents->pdata[i];
+        bytes += strlen(agent->prompt) + slice_of(agent->choose).size;
+        reads_rules |= agent->needs != NULL;
+        reads_checks |= agent->choose != NULL;
+    }
+    if (!check_criteria(reader, node, "rules", plan->rules, &bytes) ||
+        !check_criteria(reader, node, "checks", plan->checks, &bytes))
+        return false;
+    /* They would look as though they had passed. */
+    if (plan->rules->len && !reads_rules)
+        return reader_refuse(reader, node, "rules", "would never be checked: no agent has `needs: rules`");
+    if (plan->checks->len && !reads_checks)
+        return reader_refuse(reader, node, "checks", "would never be run: no agent has `choose`");
+    return check_plan_bytes(reader, node, bytes);
+}
+
+bool finish_config(struct reader *reader, const struct node *node, void *target)
+{
+    struct config *config = target;
+    config->kafka.is_given = node_get(node_get(node, "kafka"), "brokers") != NULL;
+    config->redis.is_given = node_get(node_get(node, "redis"), "url") != NULL;
+
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (unsigned i = 0; i < config->keys->len; i++) {
+        const struct key *key = config->keys->pdata[i];
+        if (!g_hash_table_add(seen, key->key))
+            return reader_refuse(reader, item_of(node, "keys", i), "keys", "has the same key twice");
+    }
+    return true;
+}
