@@ -1,0 +1,83 @@
+/* actions.c: cancel, retry and delete. */
+#include "producer/api/visit.h"
+
+#define MAX_RETRY_BODY_BYTES (8 * MAX_URL_BYTES)
+
+static void refuse(struct visit *visit, enum verdict verdict, const struct review *review, const char *rule)
+{
+    if (verdict != VERDICT_CONFLICT) {
+        visit_refuse_verdict(visit, verdict);
+        return;
+    }
+    struct problem problem;
+    problem_set(&problem, "wrong_status", "the review is %s, and %s", review->status, rule);
+    visit_refuse(visit, &problem);
+}
+
+static void log_action(const struct visit *visit, const struct review *review, const char *action)
+{
+    log_info(visit->api->role->log, context_about(review->context, review->id), "%s by a caller", action);
+}
+
+static void on_cancelled(void *data, enum verdict verdict, const struct review *review)
+{
+    if (verdict == VERDICT_OK)
+        log_action(data, review, "cancelled");
+    if (verdict == VERDICT_OK || verdict == VERDICT_UNCHANGED)
+        visit_respond_review(data, 200, review);
+    else
+        refuse(data, verdict, review, "only a queued or running one can be cancelled");
+}
+
+void route_cancel(struct visit *visit)
+{
+    store_cancel(visit->api->role->store, caller_scope(&visit->caller), visit->id, on_cancelled, visit);
+}
+
+static void on_retried(void *data, enum verdict verdict, const struct review *review)
+{
+    if (verdict == VERDICT_OK)
+        log_action(data, review, "retried");
+    if (verdict == VERDICT_OK || verdict == VERDICT_UNCHANGED)
+        visit_respond_review(data, 202, review);
+    else
+        refuse(data, verdict, review, "only a failed or cancelled one can be retried");
+}
+
+static void on_retry_body(void *data, GBytes *content, const struct problem *unread)
+{
+    struct visit *visit = data;
+    g_autoptr(GBytes) bytes = content;
+    if (!bytes) {
+        visit_refuse(visit, unread);
+        return;
+    }
+    g_auto(request_body) fields = {0};
+    const char *file_url = NULL;
+    struct problem problem;
+    if (g_bytes_get_size(bytes) && !(body_from_json(slice_of_bytes(bytes), &fields, &problem) &&
+                                     request_decode_retry(&fields, &file_url, &problem))) {
+        visit_refuse(visit, &problem);
+        return;
+    }
+    store_retry(visit->api->intake->store, visit->api->role->config, caller_scope(&visit->caller), visit->id, file_url,
+                on_retried, visit);
+}
+
+void route_retry(struct visit *visit)
+{
+    http_read_body(visit->exchange, MAX_RETRY_BODY_BYTES, on_retry_body, visit);
+}
+
+static void on_deleted(void *data, enum verdict verdict, G_GNUC_UNUSED const struct review *review)
+{
+    if (verdict == VERDICT_OK || verdict == VERDICT_UNCHANGED)
+        visit_respond(data, 204, NULL, NULL);
+    else
+        visit_refuse_verdict(data, verdict);
+}
+
+void route_delete(struct visit *visit)
+{
+    store_delete(visit->api->role->store, caller_scope(&visit->caller), visit->id, on_deleted, visit);
+}

@@ -1,0 +1,174 @@
+#include "producer/api/api.h"
+
+#include "common/store/blobs.h"
+#include "producer/api/visit.h"
+#include "producer/api/watchers.h"
+#include "producer/intake/waiting_room.h"
+
+#define DEFAULT_ADDRESS "127.0.0.1:8080"
+#define MAX_BUFFERED_BYTES (512 * MIB)
+
+extern const char openapi_json[];
+extern const size_t openapi_json_size;
+
+static void route_openapi(struct visit *visit)
+{
+    visit_respond(visit, 200, "application/json", g_bytes_new_static(openapi_json, openapi_json_size));
+}
+
+static void route_health(struct visit *visit)
+{
+    visit_respond(visit, 200, "text/plain", g_bytes_new_static("ok\n", 3));
+}
+
+static void route_readiness(struct visit *visit)
+{
+    struct problem problem;
+    if (role_is_ready(visit->api->role, &problem)) {
+        route_health(visit);
+        return;
+    }
+    http_respond_problem(visit->exchange, 503, &problem);
+    visit_end(visit, 503);
+}
+
+static const struct route {
+    const char *method;
+    const char *pattern; /* a star stands for a review's id */
+    route_fn *run;
+    bool needs_key;
+} routes[] = {
+    {"POST", "/v1/reviews", route_submit, true},
+    {"GET", "/v1/reviews/*", route_get, true},
+    {"GET", "/v1/reviews", route_list, true},
+    {"DELETE", "/v1/reviews/*", route_delete, true},
+    {"GET", "/v1/reviews/*/events", route_events, true},
+    {"GET", "/v1/reviews/*/text", route_text, true},
+    {"POST", "/v1/reviews/*/cancel", route_cancel, true},
+    {"POST", "/v1/reviews/*/retry", route_retry, true},
+    {"GET", "/v1/plans", route_plans, true},
+    {"GET", "/openapi.json", route_openapi, false},
+    {"GET", "/healthz", route_health, false},
+    {"GET", "/readyz", route_readiness, false},
+};
+
+static bool path_matches(const char *pattern, const char *path, struct slice *id)
+{
+    *id = (struct slice){0};
+    for (; *pattern; pattern++) {
+        if (*pattern == '*') {
+            *id = (struct slice){path, strcspn(path, "/")};
+            path += id->size;
+        } else if (*pattern != *path++) {
+            return false;
+        }
+    }
+    return !*path;
+}
+
+static void enter(struct visit *visit, const struct route *route, struct slice id)
+{
+    struct problem problem;
+    if (route->needs_key && !caller_identify(visit->api->keyring, visit->exchange, &visit->caller, &problem)) {
+        visit_refuse(visit, &problem);
+        return;
+    }
+    if (id.data)
+        visit->id = g_uri_unescape_segment(id.data, id.data + id.size, NULL);
+    if (id.data && !id_is_valid(slice_of(visit->id)))
+        visit_refuse_verdict(visit, VERDICT_NOT_FOUND);
+    else
+        route->run(visit);
+}
+
+static void on_request(void *data, struct http_exchange *exchange)
+{
+    struct visit *visit = g_new0(struct visit, 1);
+    visit->api = data;
+    visit->exchange = exchange;
+
+    char allowed[32] = "";
+    for (const struct route *route = routes; route < routes + G_N_ELEMENTS(routes); route++) {
+        struct slice id;
+        if (!path_matches(route->pattern, http_path(exchange), &id))
+            continue;
+        if (strcmp(route->method, http_method(exchange)) == 0) {
+            enter(visit, route, id);
+            return;
+        }
+        g_strlcat(allowed, allowed[0] ? ", " : "", sizeof allowed);
+        g_strlcat(allowed, route->method, sizeof allowed);
+    }
+
+    struct problem problem;
+    if (allowed[0]) {
+        http_add_header(exchange, "Allow", allowed);
+        problem_set(&problem, "method_not_allowed", "this path takes %s", allowed);
+    } else {
+        problem_set(&problem, "unknown_path", "there is no such path; /openapi.json lists them");
+    }
+    visit_refuse(visit, &problem);
+}
+
+struct api_server *api_new(struct intake *intake, struct problem *problem)
+{
+    struct role *role = intake->role;
+    struct api_server *api = g_new0(struct api_server, 1);
+    api->role = role;
+    api->intake = intake;
+    api->room = waiting_room_new(role->loop);
+    api_reload(api);
+
+    struct http_server_options options = {
+        .address = role->options->listen ? role->options->listen : DEFAULT_ADDRESS,
+        .max_connections = (unsigned)role->config->producer.max_connections,
+        .max_buffered_bytes = MAX_BUFFERED_BYTES,
+        .on_request = on_request,
+        .data = api,
+    };
+    if (!(api->blobs = blobs_new(role->loop, role->log, role->config, problem)) ||
+        !(api->watchers = watchers_new(role, problem)) ||
+        !(api->server = http_server_new(role->loop, role->log, &options, problem))) {
+        api_free(api);
+        return NULL;
+    }
+    log_info(role->log, LOG_GENERAL, "listening on http://%s", http_server_address(api->server));
+    return api;
+}
+
+void api_free(struct api_server *api)
+{
+    g_clear_pointer(&api->blobs, blobs_free);
+    downloads_stop(api);
+    g_clear_pointer(&api->watchers, watchers_free);
+    g_clear_pointer(&api->server, http_server_free);
+    waiting_room_free(api->room);
+    keyring_free(api->keyring);
+    g_free(api);
+}
+
+void api_reload(struct api_server *api)
+{
+    const struct config *config = api->role->config;
+    g_clear_pointer(&api->keyring, keyring_free);
+    api->keyring = keyring_new(config);
+    waiting_room_set_places(api->room, (size_t)config->admission.max_waiting);
+}
+
+bool api_is_ready(const struct api_server *api)
+{
+    return blobs_are_up(api->blobs) && watchers_are_up(api->watchers);
+}
+
+void api_drain(struct api_server *api)
+{
+    api->is_draining = true;
+    http_server_drain(api->server);
+    waiting_room_close(api->room);
+    watchers_dismiss(api->watchers);
+}
+
+bool api_is_drained(const struct api_server *api)
+{
+    return http_server_is_idle(api->server);
+}

@@ -1,0 +1,30 @@
+/* identity.h: who calls, read from one request's headers and kept no longer than that request. */
+#pragma once
+
+#include "common/config/config.h"
+#include "common/net/http_server.h"
+#include "common/store/reviews.h"
+
+/* The configuration's keys, by their digests: the time that a lookup takes says nothing about any key. */
+struct keyring;
+
+struct keyring *keyring_new(const struct config *config);
+void keyring_free(struct keyring *keyring);
+
+struct caller {
+    char tenant[MAX_ID_BYTES + 1];
+    char user[MAX_ID_BYTES + 1]; /* may be empty */
+    bool may_name_user;
+    char **stores; /* NULL: the whole tenant */
+};
+
+/* `out` starts zeroed. False with `unauthorized`, `forbidden`, `missing_tenant` or `invalid_context`. */
+bool caller_identify(const struct keyring *keyring, const struct http_exchange *exchange, struct caller *out,
+                     struct problem *problem);
+void caller_clear(struct caller *caller);
+
+struct scope caller_scope(const struct caller *caller);
+
+/* The context of a new review. NULL with `store_required`, `store_not_found` or `invalid_context`. */
+const struct context *caller_begin_context(const struct caller *caller, const struct http_exchange *exchange,
+                                           struct problem *problem);

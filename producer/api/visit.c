@@ -1,0 +1,82 @@
+#include "producer/api/visit.h"
+
+void visit_end(struct visit *visit, unsigned status)
+{
+    const char digits[] = {(char)('0' + status / 100), (char)('0' + status / 10 % 10), (char)('0' + status % 10), '\0'};
+    metrics_add(visit->api->role->metrics, METRIC_HTTP_RESPONSES, digits, 1);
+    caller_clear(&visit->caller);
+    g_free(visit->id);
+    g_free(visit);
+}
+
+void visit_respond(struct visit *visit, unsigned status, const char *content_type, GBytes *body)
+{
+    http_respond(visit->exchange, status, content_type, body);
+    visit_end(visit, status);
+}
+
+void visit_respond_json(struct visit *visit, unsigned status, GString *json)
+{
+    g_string_append_c(json, '\n');
+    visit_respond(visit, status, "application/json", g_string_free_to_bytes(json));
+}
+
+void visit_respond_review(struct visit *visit, unsigned status, const struct review *review)
+{
+    GString *json = g_string_sized_new(1500 + review->findings.size);
+    review_write(review, json, NULL);
+    visit_respond_json(visit, status, json);
+}
+
+static unsigned status_of(const char *code)
+{
+    static const struct {
+        const char *code;
+        unsigned status;
+    } statuses[] = {
+        {"unauthorized", 401},       {"forbidden", 403},    {"not_found", 404},
+        {"store_not_found", 404},    {"unknown_path", 404}, {"method_not_allowed", 405},
+        {"id_conflict", 409},        {"wrong_status", 409}, {"text_not_ready", 409},
+        {"text_expired", 410},       {"no_text", 410},      {"body_too_large", 413},
+        {"document_too_large", 413}, {"tenant_full", 429},  {"fleet_full", 429},
+        {"too_many_watchers", 429},  {"busy", 503},         {"store_unavailable", 503},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(statuses); i++)
+        if (strcmp(statuses[i].code, code) == 0)
+            return statuses[i].status;
+    return 400;
+}
+
+void visit_refuse(struct visit *visit, const struct problem *problem)
+{
+    unsigned status = status_of(problem->code);
+    if (status == 401)
+        http_add_header(visit->exchange, "WWW-Authenticate", "Bearer");
+    if (status == 429 || status == 503) {
+        /* Varied, so that those who were refused together don't return together. */
+        const char seconds[] = {(char)('1' + g_random_int_range(0, 3)), '\0'};
+        http_add_header(visit->exchange, "Retry-After", seconds);
+    }
+    http_respond_problem(visit->exchange, status, problem);
+    visit_end(visit, status);
+}
+
+void visit_refuse_verdict(struct visit *visit, enum verdict verdict)
+{
+    struct problem problem;
+    verdict_explain(verdict, &problem);
+    visit_refuse(visit, &problem);
+}
+
+void visit_refuse_query(struct visit *visit, const char *name, const char *expected)
+{
+    struct problem problem;
+    problem_set(&problem, "invalid_query", "`%s` must be %s", name, expected);
+    visit_refuse(visit, &problem);
+}
+
+const char *visit_query(const struct visit *visit, const char *name)
+{
+    const char *value = http_query(visit->exchange, name);
+    return value && *value ? value : NULL;
+}

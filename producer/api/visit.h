@@ -1,0 +1,57 @@
+/* visit.h: between the router and the routes.
+ *
+ * A visit is one request by a known caller. Its route owns it, and ends it exactly once, with one of the functions
+ * below. api.c has the table of routes. */
+#pragma once
+
+#include "producer/api/identity.h"
+#include "producer/intake/intake.h"
+
+struct api_server {
+    struct role *role;
+    struct intake *intake;
+    struct http_server *server;
+    struct keyring *keyring;
+    struct waiting_room *room;
+    struct watchers *watchers;
+    struct blobs *blobs; /* for reading, so that no upload delays it */
+    GQueue downloads;
+    size_t submitted_bytes; /* of bodies that have been read and not yet answered */
+    bool is_draining;
+};
+
+struct visit {
+    struct api_server *api;
+    struct http_exchange *exchange;
+    struct caller caller;
+    char *id; /* of the review, in routes that have one */
+};
+
+typedef void route_fn(struct visit *visit);
+
+route_fn route_submit;
+route_fn route_list;
+route_fn route_get;
+route_fn route_events;
+route_fn route_text;
+route_fn route_cancel;
+route_fn route_retry;
+route_fn route_delete;
+route_fn route_plans;
+
+/* Cuts off the texts that wait for their clients. */
+void downloads_stop(struct api_server *api);
+
+/* `body` is taken over, and may be NULL. */
+void visit_respond(struct visit *visit, unsigned status, const char *content_type, GBytes *body);
+void visit_respond_json(struct visit *visit, unsigned status, GString *json); /* takes it over */
+void visit_respond_review(struct visit *visit, unsigned status, const struct review *review);
+/* The problem's code decides the status. */
+void visit_refuse(struct visit *visit, const struct problem *problem);
+void visit_refuse_verdict(struct visit *visit, enum verdict verdict);
+void visit_refuse_query(struct visit *visit, const char *name, const char *expected);
+/* For one whose exchange was answered by other means, such as a stream. */
+void visit_end(struct visit *visit, unsigned status);
+
+/* A query parameter; NULL if it is absent or empty. */
+const char *visit_query(const struct visit *visit, const char *name);

@@ -1,0 +1,185 @@
+#include "producer/intake/intake.h"
+
+#include <inttypes.h>
+
+#include "common/store/blobs.h"
+
+bool intake_open(struct intake *intake, struct role *role, struct problem *problem)
+{
+    intake->role = role;
+    intake->plans = plans_new(role->config);
+    intake->store = role_add_store(role, problem);
+    if (intake->store)
+        intake->blobs = blobs_new(role->loop, role->log, role->config, problem);
+    return intake->blobs != NULL;
+}
+
+void intake_reload(struct intake *intake)
+{
+    plans_free(intake->plans);
+    intake->plans = plans_new(intake->role->config);
+}
+
+void intake_close(struct intake *intake)
+{
+    if (intake->blobs) {
+        blobs_free(intake->blobs);
+        store_close(intake->store); /* for the offers whose upload ended just now */
+    }
+    plans_free(intake->plans);
+}
+
+bool intake_is_up(const struct intake *intake)
+{
+    return store_is_up(intake->store) && blobs_are_up(intake->blobs);
+}
+
+static bool read_body(struct job *job)
+{
+    struct request_body *body = &job->request.body;
+    if (job->format == JOB_MULTIPART)
+        return body_from_multipart(job->content_type, job->bytes, body, &job->problem);
+    if (job->format == JOB_MSGPACK)
+        return body_from_msgpack(slice_of_bytes(job->bytes), body, &job->problem);
+    return body_from_json(slice_of_bytes(job->bytes), body, &job->problem);
+}
+
+/* Runs on an offload thread for a large body, and touches only the job. */
+static void decode(void *data)
+{
+    struct job *job = data;
+    job->is_valid = read_body(job) && request_decode(&job->request, job->context->store, &job->problem);
+    g_clear_pointer(&job->bytes, g_bytes_unref);
+}
+
+/* Refuses now what could only fail later, or would wait for room for ever. */
+static bool suits_config(struct job *job, const struct config *config)
+{
+    const struct tenant *tenant = config_tenant(config, job->context->tenant);
+    if (job->request.details.callback_url && !tenant->webhook_secret && !config->webhooks.secret)
+        return problem_set(&job->problem, "webhooks_not_configured",
+                           "`callback_url` needs a signing secret: the operator must set `webhooks.secret`, or the "
+                           "tenant's `webhook_secret`");
+    int64_t size = (int64_t)slice_of_bytes(job->request.document).size;
+    const int64_t limits[] = {tenant->max_bytes, config->admission.max_bytes};
+    for (size_t i = 0; i < G_N_ELEMENTS(limits); i++)
+        if (limits[i] && size > limits[i])
+            return problem_set(&job->problem, "document_too_large",
+                               "the document has %" PRId64 " bytes, and `max_bytes` allows %" PRId64 " in all", size,
+                               limits[i]);
+    return true;
+}
+
+static bool prepare_submission(struct job *job)
+{
+    const struct review_request *request = &job->request;
+    struct plans *plans = job->intake->plans;
+    struct plan *plan =
+        plans_freeze(plans, request->plan, job->context->tenant, request->rules, request->checks, &job->problem);
+    if (!plan)
+        return false;
+    size_t room = plans_room_bytes(plans, plan, slice_of(request->details.instructions).size, &job->problem);
+    job->submission = (struct submission){
+        .context = job->context,
+        .id = job_id(job),
+        .digest = request->id[0] ? request->digest : job->default_id,
+        .plan = plan,
+        .details = request->details,
+        .document = request->document,
+        .file_url = request->file_url,
+        .is_text = request->is_text,
+        .fits_one_call = request->is_text && g_bytes_get_size(request->document) <= room,
+    };
+    return room > 0;
+}
+
+static void on_decoded(void *data)
+{
+    struct job *job = data;
+    job->is_valid = job->is_valid && suits_config(job, job->intake->role->config) && prepare_submission(job);
+    job->on_read(job->data);
+}
+
+void job_read(struct job *job, GBytes *bytes)
+{
+    job->started_us = g_get_real_time();
+    job->bytes = bytes;
+    job->size = g_bytes_get_size(bytes);
+    offload_run(job->intake->role->offload, job->size, decode, on_decoded, job);
+}
+
+const char *job_id(const struct job *job)
+{
+    return job->request.id[0] ? job->request.id : job->default_id;
+}
+
+void job_offer(struct job *job, store_review_fn *done, void *data)
+{
+    struct intake *intake = job->intake;
+    store_create(intake->store, intake->blobs, intake->role->config, &job->submission, done, data);
+}
+
+void verdict_explain(enum verdict verdict, struct problem *problem)
+{
+    static const struct {
+        const char *code;
+        const char *message;
+    } words[] = {
+        [VERDICT_NOT_FOUND] = {"not_found", "there is no such review"},
+        [VERDICT_CONFLICT] = {"id_conflict", "a review with this id exists, and has other content"},
+        [VERDICT_TENANT_FULL] = {"tenant_full", "the tenant is at its limit of pending reviews or stored bytes"},
+        [VERDICT_FLEET_FULL] = {"fleet_full", "the fleet is at its limit of pending reviews or stored bytes"},
+        [VERDICT_TEXT_EXPIRED] = {"text_expired", "the review's document is no longer kept"},
+        [VERDICT_UNAVAILABLE] = {"store_unavailable", "Redis, or a replica that must confirm, did not answer in time"},
+    };
+    problem_set(problem, words[verdict].code, "%s", words[verdict].message);
+}
+
+enum job_outcome job_judge(struct job *job, enum verdict verdict)
+{
+    if (verdict == VERDICT_OK)
+        return JOB_ACCEPTED;
+    if (verdict == VERDICT_UNCHANGED)
+        return JOB_REPEATED;
+    verdict_explain(verdict, &job->problem);
+    if (verdict == VERDICT_CONFLICT)
+        return JOB_CONFLICT;
+    return verdict_is_full(verdict) ? JOB_NO_ROOM : JOB_UNAVAILABLE;
+}
+
+void job_conclude(const struct job *job, enum job_outcome outcome)
+{
+    static const char *const names[] = {"accepted", "repeated",    "invalid", "conflict",
+                                        "no_room",  "unavailable", "deferred"};
+    struct role *role = job->intake->role;
+    metrics_add(role->metrics, METRIC_SUBMISSIONS, names[outcome], 1);
+
+    struct log_about about = context_about(job->context, job_id(job));
+    if (outcome == JOB_ACCEPTED)
+        log_info(role->log, about, "accepted");
+    else if (outcome == JOB_INVALID || outcome == JOB_CONFLICT)
+        log_info(role->log, about, "refused: %s", job->problem.code); /* the message may quote the request */
+    else
+        log_debug(role->log, about, "not stored: %s", names[outcome]);
+    if (outcome == JOB_NO_ROOM || outcome == JOB_DEFERRED)
+        log_warning_rarely(role->log, "no_room", "submissions find no room; the last was of tenant %s", about.tenant);
+
+    if (outcome != JOB_DEFERRED)
+        tracer_record(role->tracer, &(struct span){
+                                        .name = "intake",
+                                        .kind = job->span_kind,
+                                        .context = job->context,
+                                        .review = about.review,
+                                        .id = job->context->span_id,
+                                        .start_us = job->started_us,
+                                        .end_us = g_get_real_time(),
+                                        .error = outcome > JOB_REPEATED ? job->problem.code : NULL,
+                                    });
+}
+
+void job_clear(struct job *job)
+{
+    plan_unref(job->submission.plan);
+    request_clear(&job->request);
+    context_unref(job->context);
+}

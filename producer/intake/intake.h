@@ -1,0 +1,80 @@
+/* intake.h: the way in that HTTP and Kafka share.
+ *
+ * A job is read, then offered to the store until there is room or its owner gives up, and then concluded. Intake never
+ * does a worker's work: a file is stored as it came. */
+#pragma once
+
+#include "common/role/role.h"
+#include "common/store/reviews.h"
+#include "producer/intake/plans.h"
+#include "producer/request/request.h"
+
+struct intake {
+    struct role *role;
+    struct store *store; /* of its own, because a create may wait for a replica and reads must not wait with it */
+    struct blobs *blobs;
+    struct plans *plans;
+};
+
+bool intake_open(struct intake *intake, struct role *role, struct problem *problem);
+void intake_reload(struct intake *intake);
+void intake_close(struct intake *intake); /* offers call back first; takes one that did not open */
+bool intake_is_up(const struct intake *intake);
+
+enum job_format {
+    JOB_JSON,
+    JOB_MSGPACK,
+    JOB_MULTIPART,
+};
+
+struct job {
+    /* The owner sets these. */
+    struct intake *intake;
+    const struct context *context; /* taken over */
+    enum span_kind span_kind;
+    enum job_format format;
+    const char *content_type;     /* for multipart */
+    char default_id[DIGEST_SIZE]; /* for a request that has none */
+    void (*on_read)(void *data);
+    void *data;
+
+    /* These are set for `on_read`. */
+    bool is_valid;
+    struct problem problem; /* unless it is valid */
+    size_t size;            /* of the body */
+
+    int64_t started_us;
+    GBytes *bytes;
+    struct review_request request;
+    struct submission submission;
+};
+
+/* Takes over `bytes`. `on_read` runs once, and for a small body before this returns. */
+void job_read(struct job *job, GBytes *bytes);
+const char *job_id(const struct job *job);
+/* For a valid job, and again for as long as the verdict is that there is no room. */
+void job_offer(struct job *job, store_review_fn *done, void *data);
+
+enum job_outcome {
+    JOB_ACCEPTED,
+    JOB_REPEATED,
+    JOB_INVALID, /* this and the next three with the job's `problem` */
+    JOB_CONFLICT,
+    JOB_NO_ROOM,
+    JOB_UNAVAILABLE,
+    JOB_DEFERRED,
+};
+
+/* What a verdict on the offer means. Sets the job's `problem` for a refusal. */
+enum job_outcome job_judge(struct job *job, enum verdict verdict);
+/* Counts, logs and traces the outcome. */
+void job_conclude(const struct job *job, enum job_outcome outcome);
+void job_clear(struct job *job);
+
+static inline bool verdict_is_full(enum verdict verdict)
+{
+    return verdict == VERDICT_TENANT_FULL || verdict == VERDICT_FLEET_FULL;
+}
+
+/* The words for a verdict that refuses. */
+void verdict_explain(enum verdict verdict, struct problem *problem);

@@ -1,0 +1,244 @@
+#include "producer/intake/kafka_intake.h"
+
+#include "common/base/clock.h"
+#include "common/base/loop.h"
+#include "common/role/dead_letters.h"
+#include "producer/intake/kafka_job.h"
+#include "producer/intake/waiting_room.h"
+
+/* Of one topic, beside those in the waiting room. */
+#define MAX_IN_HAND 512
+#define MAX_IN_HAND_BYTES (64 * MIB)
+
+#define WAITING_PLACES 1000
+#define DEFERRED_WAIT_MS (30 * SECOND_MS) /* bounds how long a waiting job pins its partition's commit */
+#define TICK_MS 250
+
+/* How much may go round the deferred topic in one tick. A small job counts as one of typical size. */
+#define ROUND_BYTES_PER_TICK ((int64_t)(512 * KIB))
+#define MIN_ROUND_BYTES (4 * KIB)
+
+struct feed {
+    struct kafka_intake *kafka;
+    struct kafka_reader *reader;
+    size_t count; /* in hand */
+    size_t bytes;
+};
+
+struct kafka_intake {
+    struct intake *intake;
+    struct feed requests;
+    struct feed deferred;
+    struct waiting_room *room;
+    GQueue resting; /* struct delivery: to be tried again at the next tick */
+    struct timer *tick;
+    int64_t round_bytes_left;
+    bool is_draining;
+};
+
+struct delivery {
+    struct feed *feed;
+    struct kafka_message *message;
+    struct job job;
+    struct waiter waiter;
+    enum job_outcome outcome; /* that the message being written stands for */
+};
+
+static bool has_room(void *data)
+{
+    const struct feed *feed = data;
+    const struct kafka_intake *kafka = feed->kafka;
+    if (kafka->is_draining || !intake_is_up(kafka->intake) ||
+        !dead_letters_have_room(kafka->intake->role->dead_letters))
+        return false;
+    if (feed == &kafka->requests)
+        return feed->count < MAX_IN_HAND && feed->bytes < MAX_IN_HAND_BYTES;
+    return kafka->round_bytes_left > 0 && feed->count < MAX_IN_HAND + waiting_room_count(kafka->room) &&
+           feed->bytes < MAX_IN_HAND_BYTES + waiting_room_bytes(kafka->room);
+}
+
+static void delivery_free(struct delivery *delivery)
+{
+    delivery->feed->count--;
+    delivery->feed->bytes -= delivery->job.size;
+    job_clear(&delivery->job);
+    g_free(delivery);
+}
+
+static void settle(struct delivery *delivery)
+{
+    job_conclude(&delivery->job, delivery->outcome);
+    kafka_reader_settle(delivery->feed->reader, delivery->message);
+    kafka_reader_wake(delivery->feed->reader);
+    delivery_free(delivery);
+}
+
+static void rest(struct delivery *delivery)
+{
+    g_queue_push_tail(&delivery->feed->kafka->resting, delivery);
+}
+
+static void on_written(void *data, enum kafka_delivery result)
+{
+    struct delivery *delivery = data;
+    if (result == KAFKA_TOO_LARGE)
+        log_warning_rarely(delivery->job.intake->role->log, "deferred_too_large",
+                           "a job is too large for the deferred topic, and waits in memory: give that topic the "
+                           "`max.message.bytes` of the requests topic");
+    if (result == KAFKA_DELIVERED)
+        settle(delivery);
+    else
+        rest(delivery);
+}
+
+static void defer(struct delivery *delivery)
+{
+    struct kafka_intake *kafka = delivery->feed->kafka;
+    if (delivery->feed == &kafka->deferred)
+        kafka->round_bytes_left -= (int64_t)MAX(delivery->job.size, MIN_ROUND_BYTES);
+    delivery->outcome = JOB_DEFERRED;
+    kafka_job_defer(&delivery->job, delivery->message, on_written, delivery);
+}
+
+static void on_verdict(void *data, enum verdict verdict, G_GNUC_UNUSED const struct review *review)
+{
+    struct delivery *delivery = data;
+    delivery->outcome = job_judge(&delivery->job, verdict);
+    if (delivery->outcome == JOB_ACCEPTED || delivery->outcome == JOB_REPEATED)
+        settle(delivery);
+    else if (delivery->outcome == JOB_UNAVAILABLE || delivery->feed->kafka->is_draining)
+        rest(delivery);
+    else if (delivery->outcome == JOB_NO_ROOM)
+        defer(delivery);
+    else
+        kafka_job_refuse(&delivery->job, on_written, delivery);
+}
+
+static void attempt(void *data)
+{
+    struct delivery *delivery = data;
+    struct kafka_intake *kafka = delivery->feed->kafka;
+    if (kafka->is_draining) {
+        rest(delivery);
+    } else if (delivery->job.is_valid) {
+        waiting_room_offer(kafka->room, &delivery->waiter, delivery->feed == &kafka->deferred ? DEFERRED_WAIT_MS : 0);
+    } else {
+        delivery->outcome = JOB_INVALID;
+        kafka_job_refuse(&delivery->job, on_written, delivery);
+    }
+}
+
+static void on_message(void *data, struct kafka_message *message)
+{
+    struct feed *feed = data;
+    struct intake *intake = feed->kafka->intake;
+    struct problem problem;
+    const struct context *context = context_begin(&message->fields, &problem);
+    if (!context) {
+        dead_letters_send(intake->role->dead_letters, feed->reader, message, &problem);
+        return;
+    }
+    struct delivery *delivery = g_new(struct delivery, 1);
+    *delivery = (struct delivery){
+        .feed = feed,
+        .message = message,
+        .job = {.intake = intake,
+                .context = context,
+                .span_kind = SPAN_CONSUMER,
+                .format = body_is_msgpack(message->value) ? JOB_MSGPACK : JOB_JSON,
+                .on_read = attempt,
+                .data = delivery},
+        .waiter = {.job = &delivery->job, .done = on_verdict, .data = delivery},
+    };
+    kafka_job_default_id(intake->role->config, message, delivery->job.default_id);
+    feed->count++;
+    feed->bytes += message->value.size;
+    job_read(&delivery->job, g_bytes_new_static(message->value.data, message->value.size));
+}
+
+static void abandon_resting(struct kafka_intake *kafka)
+{
+    for (struct delivery *delivery; (delivery = g_queue_pop_head(&kafka->resting));) {
+        kafka_reader_abandon(delivery->feed->reader, delivery->message);
+        delivery_free(delivery);
+    }
+}
+
+/* Leaves only once nothing is in hand, so that all that was stored is committed too. */
+static void leave_when_done(struct kafka_intake *kafka)
+{
+    abandon_resting(kafka);
+    if (kafka->requests.count + kafka->deferred.count > 0)
+        return;
+    timer_stop(kafka->tick);
+    kafka_reader_leave(kafka->requests.reader);
+    kafka_reader_leave(kafka->deferred.reader);
+}
+
+static void on_tick(void *data)
+{
+    struct kafka_intake *kafka = data;
+    if (kafka->is_draining) {
+        leave_when_done(kafka);
+        return;
+    }
+    kafka->round_bytes_left = MIN(kafka->round_bytes_left, 0) + ROUND_BYTES_PER_TICK;
+    if (!intake_is_up(kafka->intake))
+        return;
+    for (unsigned count = kafka->resting.length; count > 0; count--)
+        attempt(g_queue_pop_head(&kafka->resting));
+    kafka_reader_wake(kafka->requests.reader);
+    kafka_reader_wake(kafka->deferred.reader);
+}
+
+static bool open_feed(struct kafka_intake *kafka, struct feed *feed, enum topic topic, struct problem *problem)
+{
+    struct role *role = kafka->intake->role;
+    struct kafka_reader_options options = {
+        .group = GROUP_PRODUCERS, .topic = topic, .has_room = has_room, .on_message = on_message, .data = feed};
+    feed->kafka = kafka;
+    feed->reader = kafka_reader_new(role->loop, role->log, role->config, &options, problem);
+    return feed->reader != NULL;
+}
+
+struct kafka_intake *kafka_intake_new(struct intake *intake, struct problem *problem)
+{
+    struct kafka_intake *kafka = g_new0(struct kafka_intake, 1);
+    kafka->intake = intake;
+    kafka->room = waiting_room_new(intake->role->loop);
+    waiting_room_set_places(kafka->room, WAITING_PLACES);
+    kafka->tick = timer_new(intake->role->loop, on_tick, kafka);
+    timer_repeat(kafka->tick, TICK_MS);
+    if (open_feed(kafka, &kafka->requests, TOPIC_REQUESTS, problem) &&
+        open_feed(kafka, &kafka->deferred, TOPIC_DEFERRED, problem))
+        return kafka;
+    kafka_intake_free(kafka);
+    return NULL;
+}
+
+void kafka_intake_free(struct kafka_intake *kafka)
+{
+    abandon_resting(kafka);
+    g_clear_pointer(&kafka->requests.reader, kafka_reader_free);
+    g_clear_pointer(&kafka->deferred.reader, kafka_reader_free);
+    waiting_room_free(kafka->room);
+    timer_free(kafka->tick);
+    g_free(kafka);
+}
+
+bool kafka_intake_is_ready(const struct kafka_intake *kafka)
+{
+    return kafka_reader_is_member(kafka->requests.reader) && kafka_reader_is_member(kafka->deferred.reader);
+}
+
+void kafka_intake_drain(struct kafka_intake *kafka)
+{
+    kafka->is_draining = true;
+    waiting_room_close(kafka->room);
+    timer_repeat(kafka->tick, 10);
+}
+
+bool kafka_intake_is_drained(const struct kafka_intake *kafka)
+{
+    return kafka_reader_has_left(kafka->requests.reader) && kafka_reader_has_left(kafka->deferred.reader);
+}

@@ -1,0 +1,54 @@
+#include "producer/intake/kafka_job.h"
+
+#define DEFAULT_ID_HEADER "default-id"
+
+void kafka_job_default_id(const struct config *config, const struct kafka_message *message, char out[DIGEST_SIZE])
+{
+    for (size_t i = 0; message->topic == TOPIC_DEFERRED && i < message->header_count; i++) {
+        const struct kafka_header *header = &message->headers[i];
+        if (strcmp(header->name, DEFAULT_ID_HEADER) == 0 && id_is_valid(header->value) &&
+            slice_copy(header->value, out, DIGEST_SIZE))
+            return;
+    }
+    /* The timestamp tells a job from the one that had its offset before the topic was made anew. */
+    const int64_t place[] = {GINT64_TO_BE(message->partition), GINT64_TO_BE(message->offset),
+                             GINT64_TO_BE(message->timestamp_ms)};
+    const struct slice pieces[] = {slice_of(config->topics[message->topic]), {(const char *)place, sizeof place}};
+    digest_of(pieces, G_N_ELEMENTS(pieces), out);
+}
+
+/* With the context as the caller sent it, so that the review still starts under the caller's span. */
+void kafka_job_defer(const struct job *job, const struct kafka_message *message, kafka_delivered_fn *delivered,
+                     void *data)
+{
+    struct kafka_header headers[CONTEXT_FIELD_COUNT + 1] = {{DEFAULT_ID_HEADER, slice_of(job->default_id)}};
+    size_t count = 1;
+    for (enum context_field field = 0; field < CONTEXT_FIELD_COUNT; field++)
+        if (message->fields.values[field].size)
+            headers[count++] = (struct kafka_header){context_header_name(field), message->fields.values[field]};
+    struct kafka_record record = {
+        .topic = TOPIC_DEFERRED, .value = message->value, .headers = headers, .header_count = count};
+    kafka_write(job->intake->role->writer, &record, delivered, data);
+}
+
+void kafka_job_refuse(const struct job *job, kafka_delivered_fn *delivered, void *data)
+{
+    g_autoptr(GString) key = g_string_new(NULL);
+    review_write_event_key(job->context->tenant, job_id(job), key);
+
+    g_autoptr(GString) event = g_string_new(NULL);
+    json_open(event, NULL, '{');
+    json_put_text(event, "event_id", job->default_id);
+    json_put_text(event, "type", "request.refused");
+    json_put_text(event, "tenant", job->context->tenant);
+    json_put_text(event, "id", job->request.id[0] ? job->request.id : NULL);
+    json_open(event, "problem", '{');
+    json_put_text(event, "code", job->problem.code);
+    json_put_text(event, "detail", job->problem.message);
+    json_close(event, '}');
+    json_close(event, '}');
+
+    struct kafka_record record = {
+        .topic = TOPIC_EVENTS, .key = slice_of_string(key), .value = slice_of_string(event), .context = job->context};
+    kafka_write(job->intake->role->writer, &record, delivered, data);
+}

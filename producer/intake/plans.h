@@ -1,0 +1,18 @@
+/* plans.h: frozen plans, kept so that the usual request neither packs nor hashes one. For the loop's thread only. */
+#pragma once
+
+#include "common/config/config.h"
+
+struct plans;
+
+struct plans *plans_new(const struct config *config);
+void plans_free(struct plans *plans);
+
+/* The plan as it would run for this tenant, for `plan_unref`. `rules` and `checks` are the request's own, or NULL.
+ * NULL with `unknown_plan` or `plan_too_large`. */
+struct plan *plans_freeze(struct plans *plans, const char *name, const char *tenant, GPtrArray *rules,
+                          GPtrArray *checks, struct problem *problem);
+
+/* The most text that every agent of a frozen plan reads in one call. 0, with `plan_too_large`, if one has no room. */
+size_t plans_room_bytes(const struct plans *plans, const struct plan *plan, size_t instructions_bytes,
+                        struct problem *problem);

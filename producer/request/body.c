@@ -1,0 +1,201 @@
+#include "producer/request/body.h"
+
+#include "common/base/pack.h"
+#include "producer/request/multipart.h"
+
+/* A tree takes up to a hundred times the bytes of its text, so only strings may make a body large. */
+#define MAX_STRUCTURE_BYTES (512 * KIB)
+
+void body_clear(struct request_body *body)
+{
+    json_decref(body->fields);
+    g_bytes_unref(body->text);
+    g_bytes_unref(body->file);
+}
+
+static bool has_too_much_structure(struct slice json)
+{
+    if (json.size <= MAX_STRUCTURE_BYTES)
+        return false;
+    size_t outside = 0;
+    bool in_string = false;
+    for (size_t at = 0; at < json.size && outside <= MAX_STRUCTURE_BYTES; at++) {
+        if (json.data[at] == '"')
+            in_string = !in_string;
+        else if (!in_string)
+            outside++;
+        else if (json.data[at] == '\\')
+            at++;
+    }
+    return outside > MAX_STRUCTURE_BYTES;
+}
+
+static json_t *parse_bounded(struct slice json, struct problem *problem)
+{
+    if (!has_too_much_structure(json))
+        return json_parse(json, problem);
+    problem_set(problem, "invalid_json", "not JSON, or JSON with more than %zu KiB outside its strings",
+                MAX_STRUCTURE_BYTES / KIB);
+    return NULL;
+}
+
+static void release_json(void *value)
+{
+    json_decref(value);
+}
+
+bool body_from_json(struct slice json, struct request_body *out, struct problem *problem)
+{
+    out->fields = parse_bounded(json, problem);
+    if (!out->fields)
+        return false;
+    if (!json_is_object(out->fields))
+        return problem_set(problem, "invalid_request", "the body must be a JSON object");
+    json_t *text = json_object_get(out->fields, "text");
+    if (json_is_string(text)) {
+        out->text = g_bytes_new_with_free_func(json_string_value(text), json_string_length(text), release_json,
+                                               json_incref(text));
+        json_object_del(out->fields, "text");
+    }
+    return true;
+}
+
+bool body_is_msgpack(struct slice bytes)
+{
+    unsigned char first = bytes.size ? (unsigned char)bytes.data[0] : 0;
+    return (first & 0xf0) == 0x80 || first == 0xde || first == 0xdf;
+}
+
+static bool add_member(json_t *object, const msgpack_object_kv *member, struct problem *problem);
+
+/* Recursion ends with the depth that `unpack` allows. */
+static json_t *convert(const msgpack_object *value, struct problem *problem)
+{
+    g_autoptr(json_t) tree = NULL;
+    switch (value->type) {
+    case MSGPACK_OBJECT_NIL:
+        return json_null();
+    case MSGPACK_OBJECT_BOOLEAN:
+        return json_boolean(value->via.boolean);
+    case MSGPACK_OBJECT_POSITIVE_INTEGER:
+    case MSGPACK_OBJECT_NEGATIVE_INTEGER:
+        if (value->type == MSGPACK_OBJECT_NEGATIVE_INTEGER || value->via.u64 <= INT64_MAX)
+            return json_integer(value->via.i64);
+        problem_set(problem, "invalid_request", "an integer is above 2^63 - 1: send it as a string");
+        return NULL;
+    case MSGPACK_OBJECT_FLOAT32:
+    case MSGPACK_OBJECT_FLOAT64:
+        if (!(tree = json_real(value->via.f64)))
+            problem_set(problem, "invalid_request", "a number is not finite");
+        break;
+    case MSGPACK_OBJECT_STR:
+        if (!(tree = json_stringn(value->via.str.size ? value->via.str.ptr : "", value->via.str.size)))
+            problem_set(problem, "invalid_utf8", "a string is not valid UTF-8");
+        break;
+    case MSGPACK_OBJECT_ARRAY:
+        tree = json_array();
+        for (uint32_t i = 0; i < value->via.array.size; i++)
+            if (json_array_append_new(tree, convert(&value->via.array.ptr[i], problem)) != 0)
+                return NULL;
+        break;
+    case MSGPACK_OBJECT_MAP:
+        tree = json_object();
+        for (uint32_t i = 0; i < value->via.map.size; i++)
+            if (!add_member(tree, &value->via.map.ptr[i], problem))
+                return NULL;
+        break;
+    default:
+        problem_set(problem, "invalid_request", "MessagePack's bin and ext types have no JSON form: use str");
+    }
+    return g_steal_pointer(&tree);
+}
+
+static bool add_member(json_t *object, const msgpack_object_kv *member, struct problem *problem)
+{
+    struct slice key = unpack_slice(&member->key, NULL);
+    if (!key.data || !g_utf8_validate_len(key.data, key.size, NULL))
+        return problem_set(problem, "invalid_request", "a MessagePack key is not a UTF-8 string");
+    return json_object_setn_new_nocheck(object, key.data, key.size, convert(&member->val, problem)) == 0;
+}
+
+static bool check_utf8(const char *name, struct slice text, struct problem *problem)
+{
+    return slice_is_utf8(text) || problem_set(problem, "invalid_utf8", "`%.40s` is not valid UTF-8", name);
+}
+
+bool body_from_msgpack(struct slice packed, struct request_body *out, struct problem *problem)
+{
+    g_auto(unpacked) value = {0};
+    if (!unpack(packed, &value, problem))
+        return false;
+    if (value.root.type != MSGPACK_OBJECT_MAP)
+        return problem_set(problem, "invalid_request", "the body must be a MessagePack map");
+    out->fields = json_object();
+    for (uint32_t i = 0; i < value.root.via.map.size; i++) {
+        const msgpack_object_kv *member = &value.root.via.map.ptr[i];
+        struct slice text = unpack_slice(&member->val, NULL);
+        if (text.data && slice_equals(unpack_slice(&member->key, NULL), "text")) {
+            if (out->text)
+                return problem_set(problem, "invalid_request", "`text` is given twice");
+            if (!check_utf8("text", text, problem))
+                return false;
+            out->text = g_bytes_new(text.data, text.size);
+        } else if (!add_member(out->fields, member, problem)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+struct form {
+    GBytes *bytes;
+    struct request_body *out;
+    char *filename;
+};
+
+static bool take_document(struct form *form, GBytes **document, struct slice content, struct problem *problem)
+{
+    if (*document)
+        return problem_set(problem, "invalid_request", "a review takes one document: submit each by itself");
+    *document = g_bytes_new_from_bytes(form->bytes, content.data - slice_of_bytes(form->bytes).data, content.size);
+    return true;
+}
+
+static bool take_form_field(void *data, const struct form_field *field, struct problem *problem)
+{
+    struct form *form = data;
+    /* A browser sends the inputs that were left blank, too. */
+    if (field->content.size == 0 && !(field->filename && *field->filename))
+        return true;
+    if (strcmp(field->name, "file") == 0) {
+        g_free(form->filename);
+        form->filename = g_strdup(field->filename);
+        return take_document(form, &form->out->file, field->content, problem);
+    }
+    if (!check_utf8(field->name, field->content, problem))
+        return false;
+    if (strcmp(field->name, "text") == 0)
+        return take_document(form, &form->out->text, field->content, problem);
+    if (json_object_get(form->out->fields, field->name))
+        return problem_set(problem, "invalid_request", "`%.40s` is given twice", field->name);
+
+    struct problem cause;
+    bool is_json = g_strv_contains((const char *const[]){"rules", "checks", "metadata", NULL}, field->name);
+    json_t *value = is_json ? parse_bounded(field->content, &cause)
+                            : json_stringn_nocheck(field->content.data, field->content.size);
+    if (!value)
+        return problem_set(problem, "invalid_json", "`%s`: %s", field->name, cause.message);
+    json_object_set_new(form->out->fields, field->name, value);
+    return true;
+}
+
+bool body_from_multipart(const char *content_type, GBytes *bytes, struct request_body *out, struct problem *problem)
+{
+    struct form form = {.bytes = bytes, .out = out};
+    out->fields = json_object();
+    bool is_read = multipart_read(content_type, slice_of_bytes(bytes), take_form_field, &form, problem);
+    if (form.filename && *form.filename && !json_object_get(out->fields, "name"))
+        json_object_set_new(out->fields, "name", json_string(form.filename));
+    g_free(form.filename);
+    return is_read;
+}

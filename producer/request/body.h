@@ -1,0 +1,24 @@
+/* body.h: JSON, MessagePack and multipart bodies, brought to one form so that one decoder checks them all. Pure. */
+#pragma once
+
+#include "common/base/json.h"
+#include "common/review/limits.h"
+
+#define MAX_BODY_BYTES (MAX_DOCUMENT_BYTES + 4 * MIB)
+
+/* The document stays outside the tree, so that it is not copied again. */
+typedef struct request_body {
+    json_t *fields; /* an object */
+    GBytes *text;   /* valid UTF-8; or NULL */
+    GBytes *file;   /* or NULL */
+} request_body;
+
+/* `out` starts zeroed, and must be cleared even after a refusal. */
+bool body_from_json(struct slice json, struct request_body *out, struct problem *problem);
+bool body_from_msgpack(struct slice packed, struct request_body *out, struct problem *problem);
+bool body_from_multipart(const char *content_type, GBytes *bytes, struct request_body *out, struct problem *problem);
+void body_clear(struct request_body *body);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(request_body, body_clear)
+
+/* Whether it starts as a MessagePack map does, which no JSON text can. */
+bool body_is_msgpack(struct slice bytes);

@@ -1,0 +1,236 @@
+#include "producer/request/request.h"
+
+#include <curl/curl.h>
+
+#define MAX_METADATA_DEPTH 24
+
+#define refuse(problem, ...) problem_set(problem, "invalid_request", __VA_ARGS__)
+
+/* Null is how many serialisers write a field that was never set. */
+static json_t *field(const json_t *object, const char *name)
+{
+    json_t *value = json_object_get(object, name);
+    return json_is_null(value) ? NULL : value;
+}
+
+/* A misspelt `rules` must not pass for a review without them. */
+static bool check_names(json_t *object, const char *const *known, struct problem *problem)
+{
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
+        const char *name = json_object_iter_key(at);
+        if (!g_strv_contains(known, name)) {
+            g_autofree char *names = g_strjoinv(", ", (char **)known);
+            return problem_set(problem, "unknown_field", "unknown field `%.40s`; the fields are %s", name, names);
+        }
+    }
+    return true;
+}
+
+static bool is_blank(struct slice text)
+{
+    for (size_t at = 0; at < text.size; at = g_utf8_next_char(text.data + at) - text.data) {
+        gunichar character = g_utf8_get_char(text.data + at);
+        if (g_unichar_isgraph(character) && !g_unichar_isspace(character))
+            return false;
+    }
+    return true;
+}
+
+/* Leaves `out` alone for a value that is absent or empty. */
+static bool read_string(const json_t *value, const char *name, size_t max_bytes, const char **out,
+                        struct problem *problem)
+{
+    if (!value)
+        return true;
+    if (!json_is_string(value))
+        return refuse(problem, "`%s` must be a string", name);
+    struct slice text = json_slice(value);
+    if (text.size > max_bytes)
+        return refuse(problem, "`%s` has %zu bytes; the limit is %zu", name, text.size, max_bytes);
+    if (strlen(text.data) != text.size)
+        return refuse(problem, "`%s` must not hold a NUL character", name);
+    if (text.size)
+        *out = text.data;
+    return true;
+}
+
+static bool read_id(const json_t *value, char out[MAX_ID_BYTES + 1], struct problem *problem)
+{
+    if (json_is_integer(value))
+        g_snprintf(out, MAX_ID_BYTES + 1, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    else if (id_is_valid(json_slice(value)))
+        slice_copy(json_slice(value), out, MAX_ID_BYTES + 1);
+    else if (value)
+        return refuse(problem, "`id` must be an integer, or 1 to %d bytes with no control character or outer space",
+                      MAX_ID_BYTES);
+    return true;
+}
+
+static bool read_url(const json_t *fields, const char *name, const char **out, struct problem *problem)
+{
+    if (!read_string(field(fields, name), name, MAX_URL_BYTES, out, problem))
+        return false;
+    if (!*out)
+        return true;
+    if (g_ascii_strncasecmp(*out, "http://", 7) != 0 && g_ascii_strncasecmp(*out, "https://", 8) != 0)
+        return refuse(problem, "`%s` must start with http:// or https://", name);
+    CURLU *url = curl_url();
+    CURLUcode code = curl_url_set(url, CURLUPART_URL, *out, 0);
+    curl_url_cleanup(url);
+    return code == CURLUE_OK || refuse(problem, "`%s` is not a valid URL: %s", name, curl_url_strerror(code));
+}
+
+/* `id` comes in as the one to use if the item has none. */
+static bool read_criterion(json_t *item, bool is_check, char id[MAX_ID_BYTES + 1], GPtrArray *out,
+                           struct problem *problem)
+{
+    const char *text = NULL;
+    const char *when = NULL;
+    if (!json_is_string(item) && !json_is_object(item))
+        return refuse(problem, "it must be a string, or an object with `id` and `text`");
+    if (!check_names(item, (const char *const[]){"id", "text", is_check ? "when" : NULL, NULL}, problem) ||
+        !read_id(field(item, "id"), id, problem) ||
+        !read_string(json_is_string(item) ? item : field(item, "text"), "text", MAX_PLAN_BYTES, &text, problem) ||
+        !read_string(field(item, "when"), "when", MAX_PLAN_BYTES, &when, problem))
+        return false;
+    if (is_blank(slice_of(text)))
+        return refuse(problem, "its `text` is empty");
+    criteria_add(out, id, text, when);
+    return true;
+}
+
+static bool read_criteria(const json_t *fields, const char *name, GPtrArray **out, struct problem *problem)
+{
+    const json_t *items = field(fields, name);
+    if (!items)
+        return true;
+    if (!json_is_array(items) || json_array_size(items) > MAX_RULES)
+        return refuse(problem, "`%s` must be an array of at most %d items", name, MAX_RULES);
+
+    bool is_check = strcmp(name, "checks") == 0;
+    g_autoptr(GHashTable) ids = g_hash_table_new(g_str_hash, g_str_equal);
+    *out = criteria_new();
+    for (size_t i = 0; i < json_array_size(items); i++) {
+        char id[MAX_ID_BYTES + 1];
+        g_snprintf(id, sizeof id, "%c%zu", is_check ? 'C' : 'R', i + 1);
+        struct problem cause;
+        if (!read_criterion(json_array_get(items, i), is_check, id, *out, &cause))
+            return problem_set(problem, cause.code, "`%s`, item %zu: %s", name, i + 1, cause.message);
+        if (!g_hash_table_add(ids, ((struct criterion *)(*out)->pdata[i])->id))
+            return refuse(problem, "`%s`, item %zu: the id %s is used twice", name, i + 1, id);
+    }
+    return true;
+}
+
+static bool is_deeper(json_t *value, unsigned levels)
+{
+    if (levels == 0)
+        return json_is_object(value) || json_is_array(value);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        if (is_deeper(json_array_get(value, i), levels - 1))
+            return true;
+    for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
+        if (is_deeper(json_object_iter_value(at), levels - 1))
+            return true;
+    return false;
+}
+
+static bool read_metadata(struct review_request *request, struct problem *problem)
+{
+    json_t *metadata = field(request->body.fields, "metadata");
+    if (!metadata)
+        return true;
+    if (!json_is_object(metadata) || is_deeper(metadata, MAX_METADATA_DEPTH))
+        return refuse(problem, "`metadata` must be an object, at most %d levels deep", MAX_METADATA_DEPTH);
+    request->metadata = g_string_new(NULL);
+    json_put_tree(request->metadata, NULL, metadata);
+    request->details.metadata = slice_of_string(request->metadata);
+    return request->metadata->len <= MAX_METADATA_BYTES ||
+           refuse(problem, "`metadata` has %zu bytes; the limit is %zu", request->metadata->len, MAX_METADATA_BYTES);
+}
+
+static bool read_document(struct review_request *request, struct problem *problem)
+{
+    const struct request_body *body = &request->body;
+    if (field(body->fields, "text"))
+        return refuse(problem, "`text` must be a string");
+    if (!read_url(body->fields, "file_url", &request->file_url, problem))
+        return false;
+    if (!!body->text + !!body->file + !!request->file_url != 1)
+        return refuse(problem, "give exactly one of `text`, `file_url` and a multipart `file`");
+    if (request->file_url)
+        return true;
+
+    request->is_text = body->text != NULL;
+    request->document = request->is_text ? body->text : body->file;
+    struct slice content = slice_of_bytes(request->document);
+    if (content.size > MAX_DOCUMENT_BYTES)
+        return problem_set(problem, "document_too_large", "the document has %zu bytes; the limit is %zu MiB",
+                           content.size, MAX_DOCUMENT_BYTES / MIB);
+    if (request->is_text ? is_blank(content) : content.size == 0)
+        return problem_set(problem, "empty_document", "`%s` is empty", request->is_text ? "text" : "file");
+    return true;
+}
+
+/* Of what the caller sent and not of the frozen plan, so that a reload turns no repeat into a conflict. */
+static void take_digest(struct review_request *request, const char *store)
+{
+    const json_t *fields = request->body.fields;
+    g_autoptr(json_t) trees = json_pack("[O?O?O?]", field(fields, "rules"), field(fields, "checks"),
+                                        request->details.metadata.size > 2 ? field(fields, "metadata") : NULL);
+    char *sorted = json_dumps(trees, JSON_COMPACT | JSON_SORT_KEYS);
+    const struct slice pieces[] = {
+        slice_of_bytes(request->body.text),
+        slice_of_bytes(request->body.file),
+        slice_of(request->file_url),
+        slice_of(request->plan),
+        slice_of(request->details.name),
+        slice_of(request->details.instructions),
+        slice_of(request->details.callback_url),
+        slice_of(sorted),
+        slice_of(store),
+    };
+    digest_of(pieces, G_N_ELEMENTS(pieces), request->digest);
+    free(sorted);
+}
+
+bool request_decode(struct review_request *request, const char *store, struct problem *problem)
+{
+    static const char *const known[] = {"text",  "file_url", "id",           "name",     "plan", "instructions",
+                                        "rules", "checks",   "callback_url", "metadata", NULL};
+    json_t *fields = request->body.fields;
+    struct details *details = &request->details;
+    request->plan = "default";
+    if (!read_id(field(fields, "id"), request->id, problem) || !check_names(fields, known, problem) ||
+        !read_document(request, problem) ||
+        !read_string(field(fields, "plan"), "plan", MAX_ID_BYTES, &request->plan, problem) ||
+        !read_string(field(fields, "name"), "name", MAX_NAME_BYTES, &details->name, problem) ||
+        !read_string(field(fields, "instructions"), "instructions", MAX_INSTRUCTIONS_BYTES, &details->instructions,
+                     problem) ||
+        !read_url(fields, "callback_url", &details->callback_url, problem) || !read_metadata(request, problem) ||
+        !read_criteria(fields, "rules", &request->rules, problem) ||
+        !read_criteria(fields, "checks", &request->checks, problem))
+        return false;
+    if (strcmp(request->id, ".") == 0 || strcmp(request->id, "..") == 0)
+        return refuse(problem, "`id` cannot be \".\" or \"..\", which clients remove from a URL");
+    if (request->id[0])
+        take_digest(request, store);
+    return true;
+}
+
+void request_clear(struct review_request *request)
+{
+    g_clear_pointer(&request->rules, g_ptr_array_unref);
+    g_clear_pointer(&request->checks, g_ptr_array_unref);
+    if (request->metadata)
+        g_string_free(request->metadata, TRUE);
+    body_clear(&request->body);
+}
+
+bool request_decode_retry(const struct request_body *body, const char **file_url, struct problem *problem)
+{
+    if (body->text)
+        return problem_set(problem, "unknown_field", "a retry keeps its `text`: submit a new review instead");
+    return check_names(body->fields, (const char *const[]){"file_url", NULL}, problem) &&
+           read_url(body->fields, "file_url", file_url, problem);
+}

@@ -1,0 +1,29 @@
+/* request.h: what a caller asks to have reviewed, checked against the limits. Pure, and safe on any thread. */
+#pragma once
+
+#include "common/review/plan.h"
+#include "common/review/review.h"
+#include "producer/request/body.h"
+
+typedef struct review_request {
+    char id[MAX_ID_BYTES + 1]; /* empty if the caller gave none; set even after most refusals */
+    char digest[DIGEST_SIZE];  /* of the content; only where there is an id to compare it under */
+    const char *plan;
+    struct details details;
+    GPtrArray *rules; /* struct criterion; this and the next are NULL unless given */
+    GPtrArray *checks;
+    GBytes *document; /* this or the URL */
+    const char *file_url;
+    bool is_text;
+
+    struct request_body body; /* this and the next own what the rest points to */
+    GString *metadata;
+} review_request;
+
+/* Fills in the rest of a request that has only its `body`. The same content under another `store` is other content. */
+bool request_decode(struct review_request *request, const char *store, struct problem *problem);
+void request_clear(struct review_request *request);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(review_request, request_clear)
+
+/* The body of a retry. `file_url` is NULL unless given, and lives as long as `body`. */
+bool request_decode_retry(const struct request_body *body, const char **file_url, struct problem *problem);

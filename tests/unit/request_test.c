@@ -1,0 +1,188 @@
+#include "tests/unit/unit.h"
+
+#include "common/base/pack.h"
+#include "producer/request/request.h"
+
+#define FORM_TYPE "multipart/form-data; charset=utf-8; boundary=\"a;b\""
+#define PART(parameters, content) "--a;b\r\nContent-Disposition: form-data; " parameters "\r\n\r\n" content "\r\n"
+#define FORM_END "--a;b--\r\n"
+
+static bool from_json(const char *json, struct review_request *out, struct problem *problem)
+{
+    return body_from_json(slice_of(json), &out->body, problem) && request_decode(out, NULL, problem);
+}
+
+static bool from_form(struct slice form, struct review_request *out, struct problem *problem)
+{
+    g_autoptr(GBytes) bytes = g_bytes_new(form.data, form.size);
+    return body_from_multipart(FORM_TYPE, bytes, &out->body, problem) && request_decode(out, NULL, problem);
+}
+
+static bool from_msgpack(struct slice packed, struct review_request *out, struct problem *problem)
+{
+    return body_from_msgpack(packed, &out->body, problem) && request_decode(out, NULL, problem);
+}
+
+static const char sample_form[] = PART("name=id", "9223372036854775807") PART("name=\"text\"", "Text.")
+    PART("name=\"plan\"", "") PART("name=\"rules\"", "[\"Be fair.\"]") FORM_END;
+
+static GString *sample_msgpack(void)
+{
+    GString *packed = g_string_new(NULL);
+    pack_map(packed, 3);
+    pack_integer(packed, "id", INT64_MAX);
+    pack_text(packed, "text", "Text.");
+    pack_key(packed, "rules");
+    pack_array(packed, 1);
+    pack_text(packed, NULL, "Be fair.");
+    return packed;
+}
+
+TEST(every_format_gives_the_same_request)
+{
+    g_autoptr(GString) packed = sample_msgpack();
+    struct review_request requests[3] = {0};
+    struct problem problem;
+    assert_true(
+        from_json("{\"rules\": [\"Be fair.\"], \"id\": 9223372036854775807, \"name\": null, \"text\": \"Text.\"}",
+                  &requests[0], &problem));
+    assert_true(from_msgpack(slice_of_string(packed), &requests[1], &problem));
+    assert_true(from_form(slice_of(sample_form), &requests[2], &problem));
+
+    for (size_t i = 0; i < G_N_ELEMENTS(requests); i++) {
+        assert_string_equal(requests[i].id, "9223372036854775807");
+        assert_string_equal(requests[i].plan, "default");
+        assert_true(slice_equals(slice_of_bytes(requests[i].document), "Text."));
+        assert_string_equal(criteria_find(requests[i].rules, "R1")->text, "Be fair.");
+        assert_null(requests[i].checks);
+        assert_string_equal(requests[i].digest, requests[0].digest);
+        request_clear(&requests[i]);
+    }
+}
+
+static bool same_content(const char *left_fields, const char *right_fields)
+{
+    g_auto(review_request) left = {0};
+    g_auto(review_request) right = {0};
+    g_autofree char *left_json = g_strdup_printf("{\"id\": 1, \"text\": \"a\"%s}", left_fields);
+    g_autofree char *right_json = g_strdup_printf("{\"id\": 1, \"text\": \"a\"%s}", right_fields);
+    struct problem problem;
+    assert_true(from_json(left_json, &left, &problem));
+    assert_true(from_json(right_json, &right, &problem));
+    return strcmp(left.digest, right.digest) == 0;
+}
+
+TEST(content_is_compared_by_value)
+{
+    assert_true(same_content(",\"metadata\": {\"a\": 1, \"b\": 2}", ",\"metadata\": {\"b\": 2, \"a\": 1}"));
+    assert_true(same_content("", ",\"plan\": \"default\", \"metadata\": {}, \"instructions\": \"\""));
+    assert_false(same_content("", ",\"rules\": []"));
+    assert_false(same_content(",\"checks\": [\"x\"]", ",\"rules\": [\"x\"]"));
+    assert_false(same_content(",\"name\": \"x\"", ",\"instructions\": \"x\""));
+}
+
+TEST(a_refusal_names_its_cause)
+{
+    static const char *const cases[][3] = {
+        {"[]", "invalid_request", "object"},
+        {"{\"text\": \"a\", \"rule\": []}", "unknown_field", "`rule`"},
+        {"{\"text\": \"\\u3000\\u0000\\ufeff\\r\\n\"}", "empty_document", "empty"},
+        {"{\"text\": \"a\", \"file_url\": \"https://a.example/\"}", "invalid_request", "exactly one"},
+        {"{\"file_url\": \"ftp://a.example/\"}", "invalid_request", "https://"},
+        {"{\"file_url\": \"https://a.example/a\\r\\nb\"}", "invalid_request", "not a valid URL"},
+        {"{\"text\": \"a\", \"id\": 1.5}", "invalid_request", "`id`"},
+        {"{\"text\": \"a\", \"id\": \"a\\u0000b\"}", "invalid_request", "`id`"},
+        {"{\"text\": \"a\", \"id\": \"..\"}", "invalid_request", "`id`"},
+        {"{\"text\": \"a\", \"name\": \"a\\u0000b\"}", "invalid_request", "NUL"},
+        {"{\"text\": \"a\", \"metadata\": [1]}", "invalid_request", "`metadata`"},
+        {"{\"text\": \"a\", \"rules\": [\"a\", \" \"]}", "invalid_request", "item 2"},
+        {"{\"text\": \"a\", \"rules\": [\"a\", {\"id\": \"R1\", \"text\": \"b\"}]}", "invalid_request", "twice"},
+        {"{\"text\": \"a\", \"rules\": [{\"text\": \"b\", \"when\": \"c\"}]}", "unknown_field", "`when`"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_auto(review_request) refused = {0};
+        struct problem problem;
+        assert_false(from_json(cases[i][0], &refused, &problem));
+        assert_string_equal(problem.code, cases[i][1]);
+        assert_non_null(strstr(problem.message, cases[i][2]));
+    }
+}
+
+TEST(only_strings_may_make_a_body_large)
+{
+    g_autoptr(GString) quotes = g_string_new("{\"text\": \"");
+    g_autoptr(GString) objects = g_string_new("{\"text\": \"a\", \"metadata\": [");
+    for (size_t i = 0; i < 400 * KIB; i++) {
+        g_string_append(quotes, "\\\"{},");
+        g_string_append(objects, "{},");
+    }
+    g_auto(review_request) accepted = {0};
+    g_auto(review_request) refused = {0};
+    struct problem problem;
+    assert_true(from_json(g_string_append(quotes, "\"}")->str, &accepted, &problem));
+    assert_false(from_json(g_string_append(objects, "{}]}")->str, &refused, &problem));
+    assert_non_null(strstr(problem.message, "outside its strings"));
+}
+
+TEST(an_upload_keeps_every_byte_and_gives_its_name)
+{
+    static const char content[] = "\r\n\0\xff--a;b\r\n--a;\r\n";
+    static const char form[] = "A preamble.\r\n" PART("filename=\"a; name=\\\"合同\\\".pdf\"; name=\"file\"",
+                                                      "\r\n\0\xff--a;b\r\n--a;\r\n") FORM_END;
+    g_auto(review_request) upload = {0};
+    struct problem problem;
+    assert_true(from_form((struct slice){form, sizeof form - 1}, &upload, &problem));
+    assert_false(upload.is_text);
+    assert_string_equal(upload.details.name, "a; name=\"合同\".pdf");
+    assert_int_equal(g_bytes_get_size(upload.document), sizeof content - 1);
+    assert_memory_equal(g_bytes_get_data(upload.document, NULL), content, sizeof content - 1);
+}
+
+TEST(a_second_file_is_not_dropped_in_silence)
+{
+    g_auto(review_request) upload = {0};
+    struct problem problem;
+    assert_false(from_form(slice_of(PART("name=file", "a") PART("name=file", "b") FORM_END), &upload, &problem));
+    assert_non_null(strstr(problem.message, "one document"));
+}
+
+TEST(a_form_that_is_cut_short_is_refused)
+{
+    for (size_t size = 0; size < strlen(sample_form) - strlen("\r\n"); size++) {
+        g_auto(review_request) cut = {0};
+        struct problem problem;
+        assert_false(from_form((struct slice){sample_form, size}, &cut, &problem));
+        assert_string_equal(problem.code, "invalid_multipart");
+    }
+}
+
+TEST(damaged_bodies_give_a_document_or_a_problem)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(171);
+    for (int round = 0; round < 10000; round++) {
+        g_autoptr(GString) bytes = round % 2 ? sample_msgpack() : g_string_new(sample_form);
+        for (int i = 0; i < 2; i++)
+            bytes->str[g_rand_int_range(random, 0, (int)bytes->len)] = (char)g_rand_int(random);
+        g_auto(review_request) damaged = {0};
+        struct problem problem = {0};
+        if ((round % 2 ? from_msgpack : from_form)(slice_of_string(bytes), &damaged, &problem))
+            assert_true(slice_is_utf8(slice_of_bytes(damaged.document)));
+        else
+            assert_true(problem.code[0] && g_utf8_validate(problem.message, -1, NULL));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_format_gives_the_same_request),
+        cmocka_unit_test(content_is_compared_by_value),
+        cmocka_unit_test(a_refusal_names_its_cause),
+        cmocka_unit_test(only_strings_may_make_a_body_large),
+        cmocka_unit_test(an_upload_keeps_every_byte_and_gives_its_name),
+        cmocka_unit_test(a_second_file_is_not_dropped_in_silence),
+        cmocka_unit_test(a_form_that_is_cut_short_is_refused),
+        cmocka_unit_test(damaged_bodies_give_a_document_or_a_problem),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,162 @@
+/* webhook.c: telling a review's `callback_url` that it has ended, signed as Standard Webhooks specifies.
+ *
+ * The step reads the review, and posts the same event that Kafka gets. What can go wrong:
+ *
+ *     the review was deleted or retried since    nothing is left to tell: done
+ *     no secret, a forbidden address, or 410     final
+ *     anything else but a 2xx, a redirect too    passing; the worker decides when to try again */
+#include <inttypes.h>
+
+#include "common/base/clock.h"
+#include "common/net/address.h"
+#include "common/store/reviews.h"
+#include "worker/steps/step.h"
+
+#define SECRET_PREFIX "whsec_"
+#define MAX_REPLY_BYTES (64 * KIB) /* read only so that the connection can be used again */
+#define MAX_RETRY_AFTER_SECONDS 3600
+
+struct webhook {
+    struct step *step;
+    struct http_transfer *transfer; /* NULL while the review is being read */
+    size_t reply_bytes;
+    bool is_aborted;
+};
+
+/* `failure` is NULL for a success. */
+static void finish(struct webhook *webhook, const struct failure *failure)
+{
+    struct step *step = webhook->step;
+    g_free(webhook);
+    if (failure)
+        step_fail(step, failure);
+    else
+        step_succeed(step, NULL);
+}
+
+static void fail(struct webhook *webhook, enum failure_kind kind, const char *code, const char *message)
+{
+    struct failure failure = {.kind = kind};
+    problem_set(&failure.problem, code, "%s", message);
+    finish(webhook, &failure);
+}
+
+static bool on_data(void *data, G_GNUC_UNUSED struct http_transfer *transfer, struct slice bytes)
+{
+    struct webhook *webhook = data;
+    webhook->reply_bytes += bytes.size;
+    return webhook->reply_bytes <= MAX_REPLY_BYTES;
+}
+
+static void on_done(void *data, struct http_transfer *transfer, enum http_end end, const char *detail)
+{
+    int status = http_status(transfer);
+    if (status / 100 == 2) {
+        finish(data, NULL);
+    } else if (end == HTTP_FORBIDDEN) {
+        fail(data, FAILURE_FINAL, "webhook_forbidden",
+             "`callback_url` leads to a private address, and is under none of `webhooks.private_prefixes`");
+    } else if (status == 0) {
+        fail(data, FAILURE_PASSING, "webhook_unreachable", detail ? detail : "the receiver did not answer");
+    } else {
+        const char *retry_after = http_header(transfer, "Retry-After");
+        int64_t seconds = retry_after ? g_ascii_strtoll(retry_after, NULL, 10) : 0;
+        struct failure failure = {.kind = status == 410 ? FAILURE_FINAL : FAILURE_PASSING,
+                                  .retry_after_ms = CLAMP(seconds, 0, MAX_RETRY_AFTER_SECONDS) * SECOND_MS};
+        problem_set(&failure.problem, "webhook_refused", "the receiver answered with status %d", status);
+        finish(data, &failure);
+    }
+}
+
+/* The header, for g_free. */
+static char *sign(const char *secret, const char *id, int64_t timestamp, struct slice event)
+{
+    size_t key_size;
+    g_autofree guchar *key =
+        g_base64_decode(secret + (g_str_has_prefix(secret, SECRET_PREFIX) ? strlen(SECRET_PREFIX) : 0), &key_size);
+    g_autofree char *head = g_strdup_printf("%s.%" PRId64 ".", id, timestamp);
+    g_autoptr(GHmac) hmac = g_hmac_new(G_CHECKSUM_SHA256, key, key_size);
+    g_hmac_update(hmac, (const guchar *)head, -1);
+    g_hmac_update(hmac, (const guchar *)event.data, (gssize)event.size);
+
+    guint8 sum[32];
+    size_t sum_size = sizeof sum;
+    g_hmac_get_digest(hmac, sum, &sum_size);
+    g_autofree char *signature = g_base64_encode(sum, sum_size);
+    return g_strconcat("webhook-signature: v1,", signature, NULL);
+}
+
+static bool may_be_private(const struct step *step, const char *url)
+{
+    for (char **prefix = step->config->webhooks.private_prefixes; prefix && *prefix; prefix++)
+        if (url_is_under(url, *prefix, step->context->tenant))
+            return true;
+    return false;
+}
+
+static void post(struct webhook *webhook, const struct review *review, const char *secret)
+{
+    static const struct http_handlers handlers = {.on_data = on_data, .on_done = on_done};
+    const struct step *step = webhook->step;
+    GString *event = g_string_new(NULL);
+    review_write_event(review, EVENT_WHOLE, event);
+    g_autoptr(GBytes) body = g_string_free_to_bytes(event);
+
+    char traceparent[TRACEPARENT_SIZE];
+    context_traceparent(step->context, step->span_id, traceparent);
+    int64_t timestamp = clock_unix_ms() / SECOND_MS;
+    g_autoptr(GPtrArray) headers = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(headers, g_strdup("Content-Type: application/json"));
+    g_ptr_array_add(headers, g_strconcat("traceparent: ", traceparent, NULL));
+    g_ptr_array_add(headers, g_strconcat("webhook-id: ", review->token, NULL));
+    g_ptr_array_add(headers, g_strdup_printf("webhook-timestamp: %" PRId64, timestamp));
+    g_ptr_array_add(headers, sign(secret, review->token, timestamp, slice_of_bytes(body)));
+
+    struct http_request request = {
+        .url = review->details.callback_url,
+        .headers = (const char *const *)headers->pdata,
+        .header_count = headers->len,
+        .body = &body,
+        .body_count = 1,
+        .connect_timeout_ms = step->config->webhooks.timeout_ms,
+        .timeout_ms = step->config->webhooks.timeout_ms,
+        .public_only = !may_be_private(step, review->details.callback_url),
+    };
+    webhook->transfer = http_start(step->workshop->http, &request, &handlers, webhook);
+}
+
+static void on_review(void *data, enum verdict verdict, const struct review *review)
+{
+    struct webhook *webhook = data;
+    const struct step *step = webhook->step;
+    const char *own_secret = config_tenant(step->config, step->context->tenant)->webhook_secret;
+    const char *secret = own_secret ? own_secret : step->config->webhooks.secret;
+
+    if (webhook->is_aborted || verdict == VERDICT_UNAVAILABLE)
+        fail(webhook, FAILURE_PASSING, "webhook_interrupted", "the delivery was interrupted before it was sent");
+    else if (verdict != VERDICT_OK || strcmp(review->token, step->ref.token) != 0)
+        finish(webhook, NULL);
+    else if (!secret)
+        fail(webhook, FAILURE_FINAL, "webhooks_not_configured", "this worker has no secret to sign the webhook with");
+    else
+        post(webhook, review, secret);
+}
+
+static void start(G_GNUC_UNUSED void *shared, struct step *step)
+{
+    struct webhook *webhook = g_new0(struct webhook, 1);
+    webhook->step = step;
+    step->state = webhook;
+    store_get(step->workshop->role->store, (struct scope){.tenant = step->context->tenant}, step->ref.review, false,
+              on_review, webhook);
+}
+
+static void abort_delivery(struct step *step)
+{
+    struct webhook *webhook = step->state;
+    webhook->is_aborted = true;
+    if (webhook->transfer)
+        http_cancel(webhook->transfer);
+}
+
+const struct step_runner webhook_runner = {.start = start, .abort = abort_delivery};
