@@ -5,12 +5,13 @@ import logging
 import os
 import socket
 import subprocess
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 
 import msgpack
-from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, KafkaError, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, OffsetSpec
+from confluent_kafka import OFFSET_END, Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient
 
 from support.paths import ROOT
 from support.process import Port, Process, Server
@@ -54,6 +55,22 @@ class Kafka:
     @cached_property
     def producer(self):
         return Producer({**self.properties, "enable.idempotence": True, "message.max.bytes": 100_000_000})
+
+    def consumer(self, group="unused", **properties):
+        """One that joins no group and commits nothing unless told to."""
+        return Consumer({**self.properties, "group.id": group, "enable.auto.commit": False, **properties})
+
+    @cached_property
+    def _offsets_client(self):
+        # A consumer, since it retries while a new topic finds its leader, which the admin client does not.
+        return self.consumer()
+
+    def end_offsets(self, topic):
+        """By partition."""
+        client = self._offsets_client
+        partitions = wait_until(lambda: client.list_topics(topic, TIMEOUT_S).topics[topic].partitions, topic)
+        latest = [TopicPartition(topic, number, OFFSET_END) for number in partitions]
+        return {end.partition: end.offset for end in client.offsets_for_times(latest, TIMEOUT_S)}
 
     def topic_names(self, prefix=""):
         return sorted(name for name in self.admin.list_topics(timeout=TIMEOUT_S).topics if name.startswith(prefix))
@@ -108,8 +125,7 @@ class Topic:
         """Everything that the topic held when this was called."""
         ends = self.end_offsets()
         if self._consumer is None:
-            settings = {"group.id": "unused", "enable.auto.commit": False, "enable.partition.eof": True}
-            self._consumer = Consumer({**self._kafka.properties, **settings, "fetch.wait.max.ms": 200})
+            self._consumer = self._kafka.consumer(**{"enable.partition.eof": True, "fetch.wait.max.ms": 200})
             self._consumer.assign([TopicPartition(self.name, partition, 0) for partition in ends])
 
         def caught_up():
@@ -137,18 +153,14 @@ class Topic:
             deletion.result(TIMEOUT_S)
 
     def end_offsets(self):
-        """By partition."""
-        admin = self._kafka.admin
-        partitions = wait_until(lambda: admin.list_topics(self.name, TIMEOUT_S).topics[self.name].partitions, self.name)
-        ends = admin.list_offsets({TopicPartition(self.name, number): OffsetSpec.latest() for number in partitions})
-        return {where.partition: end.result(TIMEOUT_S).offset for where, end in ends.items()}
+        return self._kafka.end_offsets(self.name)
 
     def lag(self, group):
         """Messages that `group` has not committed."""
         ends = self.end_offsets()
-        request = ConsumerGroupTopicPartitions(group, [TopicPartition(self.name, number) for number in ends])
-        committed = self._kafka.admin.list_consumer_group_offsets([request])[group].result(TIMEOUT_S)
-        return sum(max(ends[at.partition] - max(at.offset, 0), 0) for at in committed.topic_partitions)
+        with closing(self._kafka.consumer(group)) as consumer:
+            committed = consumer.committed([TopicPartition(self.name, number) for number in ends], TIMEOUT_S)
+        return sum(max(ends[at.partition] - max(at.offset, 0), 0) for at in committed)
 
     def close(self):
         if self._consumer is not None:

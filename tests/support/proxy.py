@@ -47,6 +47,7 @@ class _Side(Connection):
         self._peer = peer
         self._faces_target = peer is not None
         self._congested = False
+        self._unsent = b""
 
     def connection_made(self, transport):
         super().connection_made(transport)
@@ -70,14 +71,17 @@ class _Side(Connection):
     def regulate(self):
         if self._peer is None or self._peer._congested or self.server.stalled:
             self.transport.pause_reading()
-        else:
-            self.transport.resume_reading()
+            return
+        self.transport.resume_reading()
+        data, self._unsent = self._unsent, b""
+        self._peer.transport.write(data)
 
     def data_received(self, data):
         if self._faces_target and self.server.losing_replies:
             self.server.lost_bytes += len(data)
         else:
-            self._peer.transport.write(data)
+            self._unsent += data
+            self.regulate()
 
     def pause_writing(self):
         self._congested = True
