@@ -7,6 +7,7 @@ reviewfleet_package(jansson jansson)
 reviewfleet_package(microhttpd libmicrohttpd)
 reviewfleet_package(msgpack msgpack-c msgpack)
 reviewfleet_package(rdkafka rdkafka)
+reviewfleet_package(ssl libssl)
 reviewfleet_package(yaml yaml-0.1)
 
 # A folder includes only those above it.
@@ -15,6 +16,7 @@ reviewfleet_library(base base PkgConfig::crypto PkgConfig::event PkgConfig::glib
 reviewfleet_library(review review base)
 reviewfleet_library(config config review PkgConfig::yaml PkgConfig::curl)
 reviewfleet_embed(config default_plan_yaml config/default_plan.yaml)
-reviewfleet_library(net net config PkgConfig::curl PkgConfig::hiredis PkgConfig::microhttpd PkgConfig::rdkafka)
+reviewfleet_library(net net config PkgConfig::curl PkgConfig::hiredis PkgConfig::microhttpd PkgConfig::rdkafka
+    PkgConfig::ssl)
 reviewfleet_library(store store net)
 reviewfleet_library(role role store)

@@ -1,7 +1,8 @@
 /* http_client.h: thousands of HTTP transfers at once, with libcurl on the loop.
  *
- * A transfer ends in `on_done` exactly once, whether it was answered, failed, timed out or was cancelled. A request is
- * sent once: libcurl's silent resend on a reused connection is vetoed. The environment's proxy is never used. */
+ * A transfer ends in `on_done` exactly once, whether it was answered, failed, timed out or was cancelled. Any request
+ * but a GET is sent once: libcurl's silent resend on a reused connection is vetoed. The environment's proxy is never
+ * used. */
 #pragma once
 
 #include <event2/event.h>
@@ -19,10 +20,10 @@ struct http_request {
     int64_t connect_timeout_ms;
     int64_t silence_timeout_ms; /* 0: only the total counts */
     int64_t timeout_ms;
-    const char *ca_file; /* NULL: the system's */
-    const char *proxy;
-    bool public_only; /* connect to no address that `address_is_public` refuses, after a redirect either */
-    bool follow_redirects;
+    const char *ca_file;         /* NULL: the system's */
+    const char *proxy;           /* not used with `public_only` */
+    bool public_only;            /* connect to no address that `address_is_public` refuses, after a redirect either */
+    bool follow_redirects;       /* of a GET */
     const char *aws_sigv4;       /* as CURLOPT_AWS_SIGV4 takes it */
     const char *aws_credentials; /* ACCESS:SECRET */
 };

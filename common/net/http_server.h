@@ -42,7 +42,8 @@ typedef void http_body_fn(void *data, GBytes *body, const struct problem *proble
 void http_read_body(struct http_exchange *exchange, size_t max_bytes, http_body_fn *on_body, void *data);
 
 /* An exchange stays valid until it is answered or its stream is ended, even if the client has gone. This tells a
- * handler that waits that it may as well stop. */
+ * handler that waits that it may as well stop, but never before this returns. The request's headers and query
+ * go with the client. */
 void http_on_gone(struct http_exchange *exchange, void (*on_gone)(void *data), void *data);
 
 void http_add_header(struct http_exchange *exchange, const char *name, const char *value);
@@ -55,3 +56,5 @@ void http_stream_begin(struct http_exchange *exchange, const char *content_type)
 void http_stream_write(struct http_exchange *exchange, struct slice bytes);
 size_t http_stream_backlog(const struct http_exchange *exchange);
 void http_stream_end(struct http_exchange *exchange);
+/* Ends it by breaking the connection, so that the client cannot take a part for the whole. */
+void http_stream_abort(struct http_exchange *exchange);

@@ -27,12 +27,14 @@ typedef void redis_reply_fn(void *data, const redisReply *reply);
 
 struct redis;
 
-/* Fails only on a URL that this build cannot use. */
+/* Fails only on a bad URL or CA file. */
 struct redis *redis_new(struct event_base *loop, struct log *log, const struct config *config,
                         const struct redis_options *options, struct problem *problem);
 void redis_free(struct redis *redis); /* pending commands call back first */
 
 bool redis_is_up(const struct redis *redis);
+/* Why the last attempt failed; NULL while the connection is up, and during the first attempt. */
+const struct problem *redis_problem(const struct redis *redis);
 
 /* False, with no callback, while the connection is down. Otherwise `on_reply` runs exactly once, in order, and never
  * before this returns. */

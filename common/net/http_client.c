@@ -1,0 +1,178 @@
+/* A transfer is `starting` until the end of the loop's turn, then `running` in its realm's pool, and is freed when it
+ * ends. libcurl takes no orders from within its callbacks, so one that is cancelled from there is `ended` until
+ * libcurl has returned. */
+#include "common/net/http_client.h"
+
+#include "common/base/clock.h"
+#include "common/net/http_transfer.h"
+
+enum {
+    STARTS_PER_TURN = 256
+};
+
+struct http_client {
+    struct event_base *loop;
+    CURLSH *share;     /* the cache of host names */
+    GPtrArray *realms; /* as few as the configuration has CA files */
+    GQueue starting;
+    GQueue running;
+    GQueue ended;
+    struct timer *turn_end;
+};
+
+static void move_to(struct http_transfer *transfer, GQueue *queue)
+{
+    if (transfer->queue)
+        g_queue_unlink(transfer->queue, &transfer->link);
+    if ((transfer->queue = queue))
+        g_queue_push_tail_link(queue, &transfer->link);
+}
+
+static void detach(struct http_transfer *transfer)
+{
+    move_to(transfer, NULL);
+    if (transfer->shard)
+        http_shard_remove(g_steal_pointer(&transfer->shard), transfer->easy);
+}
+
+static void transfer_free(struct http_transfer *transfer)
+{
+    detach(transfer);
+    http_transfer_clear(transfer);
+    g_free(transfer);
+}
+
+static void end(struct http_transfer *transfer, enum http_end how, const char *detail)
+{
+    bool must_wait = transfer->shard && http_pool_is_running(transfer->realm->pool);
+    transfer->ended = true;
+    g_clear_pointer(&transfer->silence, timer_free);
+    if (!must_wait)
+        detach(transfer);
+    transfer->handlers->on_done(transfer->data, transfer, how, detail);
+    if (must_wait)
+        move_to(transfer, &transfer->client->ended);
+    else
+        transfer_free(transfer);
+}
+
+static void on_finished(G_GNUC_UNUSED void *data, CURL *easy, CURLcode result)
+{
+    char *transfer;
+    curl_easy_getinfo(easy, CURLINFO_PRIVATE, &transfer);
+    const char *detail;
+    enum http_end how = http_transfer_outcome((struct http_transfer *)transfer, result, &detail);
+    end((struct http_transfer *)transfer, how, detail);
+}
+
+static void on_returned(void *data)
+{
+    struct http_client *client = data;
+    while (client->ended.length)
+        transfer_free(g_queue_peek_head(&client->ended));
+}
+
+/* The timer is not moved for each piece that arrives: it looks at the time when it fires. */
+static void on_silence(void *data)
+{
+    struct http_transfer *transfer = data;
+    int64_t left_ms = transfer->heard_at_ms + transfer->silence_timeout_ms - clock_steady_ms();
+    if (left_ms > 0) {
+        timer_start(transfer->silence, left_ms);
+        return;
+    }
+    g_autofree char *detail = g_strdup_printf("nothing arrived for %g s", (double)transfer->silence_timeout_ms / 1000);
+    end(transfer, HTTP_SILENT, detail);
+}
+
+static void on_turn_end(void *data)
+{
+    struct http_client *client = data;
+    for (unsigned count = 0; count < STARTS_PER_TURN && client->starting.length; count++) {
+        struct http_transfer *transfer = g_queue_peek_head(&client->starting);
+        if (transfer->refusal)
+            end(transfer, HTTP_FORBIDDEN, transfer->refusal);
+        else if ((transfer->shard = http_pool_add(transfer->realm->pool, transfer->easy)))
+            move_to(transfer, &client->running);
+        else
+            end(transfer, HTTP_UNREACHABLE, "this process is out of memory or file descriptors");
+    }
+    if (client->starting.length)
+        timer_start(client->turn_end, 0);
+}
+
+static struct http_realm *find_realm(struct http_client *client, const struct http_request *request)
+{
+    for (guint i = 0; i < client->realms->len; i++) {
+        struct http_realm *realm = client->realms->pdata[i];
+        if (realm->public_only == request->public_only && g_strcmp0(realm->ca_file, request->ca_file) == 0)
+            return realm;
+    }
+    struct http_realm *realm = g_new(struct http_realm, 1);
+    *realm = (struct http_realm){
+        .ca_file = g_strdup(request->ca_file),
+        .public_only = request->public_only,
+        .pool = http_pool_new(client->loop, &(struct http_pool_handlers){on_finished, on_returned, client}),
+    };
+    g_ptr_array_add(client->realms, realm);
+    return realm;
+}
+
+static void realm_free(void *data)
+{
+    struct http_realm *realm = data;
+    http_pool_free(realm->pool);
+    X509_STORE_free(realm->trust);
+    g_free(realm->ca_file);
+    g_free(realm);
+}
+
+struct http_transfer *http_start(struct http_client *client, const struct http_request *request,
+                                 const struct http_handlers *handlers, void *data)
+{
+    struct http_transfer *transfer = g_new(struct http_transfer, 1);
+    *transfer = (struct http_transfer){
+        .link.data = transfer,
+        .client = client,
+        .realm = find_realm(client, request),
+        .handlers = handlers,
+        .data = data,
+        .silence = request->silence_timeout_ms ? timer_new(client->loop, on_silence, transfer) : NULL,
+        .silence_timeout_ms = request->silence_timeout_ms,
+    };
+    http_transfer_prepare(transfer, request, client->share);
+    if (client->starting.length == 0)
+        timer_soon(client->turn_end);
+    move_to(transfer, &client->starting);
+    return transfer;
+}
+
+void http_cancel(struct http_transfer *transfer)
+{
+    end(transfer, HTTP_CANCELLED, "cancelled");
+}
+
+struct http_client *http_client_new(struct event_base *loop)
+{
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    struct http_client *client = g_new(struct http_client, 1);
+    *client = (struct http_client){
+        .loop = loop,
+        .share = curl_share_init(),
+        .realms = g_ptr_array_new_with_free_func(realm_free),
+        .turn_end = timer_new(loop, on_turn_end, client),
+    };
+    curl_share_setopt(client->share, CURLSHOPT_SHARE, CURL_LOCK_DATA_DNS);
+    return client;
+}
+
+void http_client_free(struct http_client *client)
+{
+    while (client->starting.length || client->running.length)
+        http_cancel(g_queue_peek_head(client->starting.length ? &client->starting : &client->running));
+    g_ptr_array_unref(client->realms);
+    curl_share_cleanup(client->share);
+    timer_free(client->turn_end);
+    g_free(client);
+    curl_global_cleanup();
+}

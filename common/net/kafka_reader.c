@@ -1,0 +1,415 @@
+/* The partitions' messages come through a queue of their own, which is left alone while the owner has no room: it
+ * fills up, and librdkafka stops fetching. Rebalances and commit results come through the client's queue, which is
+ * always served. So nothing is ever paused.
+ *
+ * A commit fails          the offsets go again shortly, with or without new messages.
+ * A partition moves       what was settled is committed first. Its other messages belong to no partition from then on.
+ * The topic is missing    librdkafka joins the group once the topic is back, and reads it from its start. */
+#include "common/net/kafka_reader.h"
+
+#include "common/base/clock.h"
+#include "common/base/loop.h"
+#include "common/net/kafka_client.h"
+
+enum {
+    MESSAGES_PER_TURN = 256,
+    BYTES_PER_TURN = 1024 * 1024,
+    COMMIT_DELAY_MS = 100,
+    STAY_ALIVE_MS = 2000,
+    LEAVE_TIMEOUT_MS = 3000,
+    NUDGE_TIMEOUT_MS = 1000,
+};
+
+#define PREFETCH_MESSAGES 2000
+#define PREFETCH_KIB 4096
+#define FIRST_VERSION_WITH_QUEUE_BACKOFF 0x02020000
+
+struct partition {
+    GQueue unsettled;      /* struct delivery, oldest first */
+    int64_t read_up_to;    /* the offset after all that was handed over; negative until known */
+    int64_t commit_sent;   /* negative if none was, or it failed */
+    int64_t written_at_ms; /* of the last message */
+    bool at_end;
+};
+
+struct delivery {
+    struct kafka_message message;
+    GList link;
+    struct partition *partition; /* NULL once that has moved */
+    rd_kafka_message_t *fetched; /* holds the bytes */
+    struct kafka_header headers[];
+};
+
+struct kafka_reader {
+    struct kafka_reader_options options;
+    struct log *log;
+    struct kafka_client *client;
+    rd_kafka_t *handle;
+    const char *topic;
+    rd_kafka_queue_t *fetched;
+    GHashTable *partitions; /* those assigned, by number */
+    struct timer *resume;
+    struct timer *commit;
+    struct timer *stay_alive;
+    unsigned commits_out;
+    bool lacked_room;
+    bool joined;      /* stays true through a rebalance */
+    bool rebalancing; /* between a revoke and the next assignment */
+    int64_t written_at_ms;
+    int64_t leave_by_ms; /* 0 until we leave */
+    struct {
+        size_t messages;
+        size_t bytes;
+    } taken; /* since the queue was last empty, or the last nudge */
+};
+
+static void commit(struct kafka_reader *reader)
+{
+    g_autoptr(rd_kafka_topic_partition_list_t) offsets = rd_kafka_topic_partition_list_new(0);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, reader->partitions);
+    for (void *number, *value; g_hash_table_iter_next(&each, &number, &value);) {
+        struct partition *partition = value;
+        const struct delivery *oldest = g_queue_peek_head(&partition->unsettled);
+        int64_t offset = oldest ? oldest->message.offset : partition->read_up_to;
+        if (offset >= 0 && offset != partition->commit_sent)
+            rd_kafka_topic_partition_list_add(offsets, reader->topic, GPOINTER_TO_INT(number))->offset = offset;
+        partition->commit_sent = offset;
+    }
+    if (offsets->cnt &&
+        !rd_kafka_commit_queue(reader->handle, offsets, kafka_client_events(reader->client), NULL, NULL))
+        reader->commits_out++;
+}
+
+static void on_commit_due(void *data)
+{
+    struct kafka_reader *reader = data;
+    /* One at a time, so that they don't pile up while the coordinator is away. */
+    if (reader->commits_out)
+        timer_start(reader->commit, COMMIT_DELAY_MS);
+    else
+        commit(reader);
+}
+
+static void on_committed(struct kafka_reader *reader, rd_kafka_event_t *event)
+{
+    reader->commits_out--;
+    rd_kafka_resp_err_t error = rd_kafka_event_error(event);
+    const rd_kafka_topic_partition_list_t *offsets = rd_kafka_event_topic_partition_list(event);
+    for (int i = 0; offsets && i < offsets->cnt; i++) {
+        const rd_kafka_topic_partition_t *result = &offsets->elems[i];
+        struct partition *partition = g_hash_table_lookup(reader->partitions, GINT_TO_POINTER(result->partition));
+        if (partition && (error || result->err)) {
+            partition->commit_sent = -1;
+            timer_within(reader->commit, COMMIT_DELAY_MS);
+        }
+    }
+}
+
+static void partition_free(void *data)
+{
+    struct partition *partition = data;
+    for (GList *link; (link = g_queue_pop_head_link(&partition->unsettled));)
+        ((struct delivery *)link->data)->partition = NULL;
+    g_free(partition);
+}
+
+static void on_assigned(struct kafka_reader *reader, const rd_kafka_topic_partition_list_t *assigned)
+{
+    /* What the last assignment left would count against the prefetch bound. */
+    for (rd_kafka_message_t *stale; (stale = rd_kafka_consume_queue(reader->fetched, 0));)
+        rd_kafka_message_destroy(stale);
+    for (int i = 0; i < assigned->cnt; i++) {
+        int32_t number = assigned->elems[i].partition;
+        struct partition *partition = g_new(struct partition, 1);
+        *partition = (struct partition){.read_up_to = -1, .commit_sent = -1};
+        g_hash_table_insert(reader->partitions, GINT_TO_POINTER(number), partition);
+        g_autoptr(rd_kafka_queue_t) queue = rd_kafka_queue_get_partition(reader->handle, reader->topic, number);
+        rd_kafka_queue_forward(queue, reader->fetched);
+    }
+    rd_kafka_assign(reader->handle, assigned);
+    reader->joined = true;
+    reader->rebalancing = false;
+    log_info(reader->log, LOG_GENERAL, "reading %d partitions of %s", assigned->cnt, reader->topic);
+}
+
+static void on_revoked(struct kafka_reader *reader)
+{
+    if (rd_kafka_assignment_lost(reader->handle))
+        reader->joined = false;
+    else
+        commit(reader);
+    g_hash_table_remove_all(reader->partitions);
+    rd_kafka_assign(reader->handle, NULL);
+    reader->rebalancing = true;
+}
+
+static void on_event(void *data, rd_kafka_event_t *event)
+{
+    struct kafka_reader *reader = data;
+    if (rd_kafka_event_type(event) == RD_KAFKA_EVENT_OFFSET_COMMIT)
+        on_committed(reader, event);
+    else if (rd_kafka_event_type(event) != RD_KAFKA_EVENT_REBALANCE)
+        return;
+    else if (rd_kafka_event_error(event) == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS)
+        on_assigned(reader, rd_kafka_event_topic_partition_list(event));
+    else
+        on_revoked(reader);
+}
+
+static struct delivery *delivery_new(enum topic topic, rd_kafka_message_t *fetched)
+{
+    rd_kafka_headers_t *headers;
+    size_t count = rd_kafka_message_headers(fetched, &headers) ? 0 : rd_kafka_header_cnt(headers);
+    struct delivery *delivery = g_malloc(sizeof *delivery + count * sizeof(struct kafka_header));
+    *delivery = (struct delivery){.link.data = delivery, .fetched = fetched};
+    delivery->message = (struct kafka_message){
+        .topic = topic,
+        .partition = fetched->partition,
+        .offset = fetched->offset,
+        .timestamp_ms = rd_kafka_message_timestamp(fetched, NULL),
+        .key = {fetched->key, fetched->key_len},
+        .value = {fetched->payload, fetched->len},
+        .headers = delivery->headers,
+        .header_count = count,
+    };
+    for (size_t i = 0; i < count; i++) {
+        struct kafka_header *header = &delivery->headers[i];
+        const void *value;
+        rd_kafka_header_get_all(headers, i, &header->name, &value, &header->value.size);
+        header->value.data = value;
+        for (enum context_field field = 0; field < CONTEXT_FIELD_COUNT; field++)
+            if (g_str_equal(header->name, context_header_name(field)))
+                delivery->message.fields.values[field] = header->value;
+    }
+    return delivery;
+}
+
+/* Takes over `fetched`. */
+static void hand_over(struct kafka_reader *reader, rd_kafka_message_t *fetched)
+{
+    struct partition *partition = g_hash_table_lookup(reader->partitions, GINT_TO_POINTER(fetched->partition));
+    if (partition && !fetched->err) {
+        struct delivery *delivery = delivery_new(reader->options.topic, fetched);
+        delivery->partition = partition;
+        g_queue_push_tail_link(&partition->unsettled, &delivery->link);
+        partition->read_up_to = fetched->offset + 1;
+        partition->written_at_ms = reader->written_at_ms = delivery->message.timestamp_ms;
+        partition->at_end = false;
+        reader->options.on_message(reader->options.data, &delivery->message);
+        return;
+    }
+    if (partition && fetched->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
+        /* Past transaction markers and aborted records too, which would otherwise count as lag for good. */
+        partition->read_up_to = fetched->offset;
+        partition->at_end = true;
+        timer_within(reader->commit, COMMIT_DELAY_MS);
+    } else if (partition) {
+        log_warning_rarely(reader->log, "kafka fetch", "reading %s: %s", reader->topic,
+                           rd_kafka_message_errstr(fetched));
+    }
+    rd_kafka_message_destroy(fetched);
+}
+
+/* Runs on the errand thread. Before 2.2, a broker's thread that found the queue full sleeps for a second unless it is
+ * given something to send. Any question to the partitions' leaders will do. */
+static void nudge(rd_kafka_t *handle)
+{
+    g_autoptr(rd_kafka_topic_partition_list_t) assigned = NULL;
+    if (rd_kafka_assignment(handle, &assigned) || assigned->cnt == 0)
+        return;
+    for (int i = 0; i < assigned->cnt; i++)
+        assigned->elems[i].offset = RD_KAFKA_OFFSET_END;
+    rd_kafka_offsets_for_times(handle, assigned, NUDGE_TIMEOUT_MS);
+}
+
+static void count_taken(struct kafka_reader *reader, size_t bytes)
+{
+    reader->taken.messages++;
+    reader->taken.bytes += bytes;
+    if (reader->taken.messages < PREFETCH_MESSAGES / 2 && reader->taken.bytes < PREFETCH_KIB * 1024 / 2)
+        return;
+    reader->taken.messages = reader->taken.bytes = 0;
+    if (rd_kafka_version() < FIRST_VERSION_WITH_QUEUE_BACKOFF)
+        kafka_client_run_errand(reader->client);
+}
+
+static void read_some(void *data)
+{
+    struct kafka_reader *reader = data;
+    for (size_t count = 0, bytes = 0; count < MESSAGES_PER_TURN && bytes < BYTES_PER_TURN; count++) {
+        if (reader->leave_by_ms || (reader->lacked_room = !reader->options.has_room(reader->options.data)))
+            return;
+        rd_kafka_message_t *fetched = rd_kafka_consume_queue(reader->fetched, 0);
+        if (!fetched) {
+            reader->taken.messages = reader->taken.bytes = 0;
+            return;
+        }
+        bytes += fetched->len;
+        count_taken(reader, fetched->len);
+        hand_over(reader, fetched);
+    }
+    /* The descriptor speaks only when the queue stops being empty, so we must come back by ourselves. */
+    timer_start(reader->resume, 0);
+}
+
+/* A member that does not look at its events for five minutes is put out of the group. */
+static void on_stay_alive(void *data)
+{
+    struct kafka_reader *reader = data;
+    kafka_client_serve(reader->client, 0);
+    read_some(reader);
+}
+
+static rd_kafka_conf_t *make_conf(const struct config *config, const struct kafka_reader_options *options,
+                                  struct problem *problem)
+{
+    /* A fetch may overshoot the prefetch bound by its whole size, and a call in memory is thrice its size on the wire.
+     * A larger message still arrives. */
+    const char *fetch_bytes = options->topic == TOPIC_CALLS ? "524288" : "2097152";
+    const struct kafka_setting settings[] = {
+        {"group.id", config->groups[options->group]},
+        /* Neighbouring partitions, which get the calls of one review, go to different workers. But only `range` is
+         * dependable where the members of a group read different topics. */
+        {"partition.assignment.strategy", options->group == GROUP_PRODUCERS ? "range" : "roundrobin"},
+        {"session.timeout.ms", "6000"},
+        {"heartbeat.interval.ms", "1000"},
+        {"enable.auto.commit", "false"},
+        {"enable.auto.offset.store", "false"},
+        {"enable.partition.eof", "true"},
+        {"auto.offset.reset", "earliest"},
+        {"isolation.level", "read_committed"},
+        {"topic.metadata.refresh.interval.ms", "1000"},
+        {"metadata.max.age.ms", "60000"},
+        {"fetch.wait.max.ms", "200"}, /* a new partition waits this long for the fetch that is out */
+        {"fetch.error.backoff.ms", "200"},
+        {"message.max.bytes", fetch_bytes}, /* for a reader, merely the floor of the next */
+        {"fetch.max.bytes", fetch_bytes},
+        {"max.partition.fetch.bytes", "524288"},
+        {"queued.min.messages", G_STRINGIFY(PREFETCH_MESSAGES)},
+        {"queued.max.messages.kbytes", G_STRINGIFY(PREFETCH_KIB)},
+        {rd_kafka_version() >= FIRST_VERSION_WITH_QUEUE_BACKOFF ? "fetch.queue.backoff.ms" : NULL, "20"},
+        {0},
+    };
+    return kafka_settings_make(config, settings, problem);
+}
+
+struct kafka_reader *kafka_reader_new(struct event_base *loop, struct log *log, const struct config *config,
+                                      const struct kafka_reader_options *options, struct problem *problem)
+{
+    rd_kafka_conf_t *conf = make_conf(config, options, problem);
+    if (!conf)
+        return NULL;
+    g_autofree struct kafka_reader *reader = g_new(struct kafka_reader, 1);
+    *reader = (struct kafka_reader){.options = *options, .log = log};
+    const struct kafka_client_options client = {
+        .type = RD_KAFKA_CONSUMER,
+        .events = RD_KAFKA_EVENT_REBALANCE | RD_KAFKA_EVENT_OFFSET_COMMIT,
+        .on_event = on_event,
+        .on_wake = read_some,
+        .data = reader,
+        .errand = nudge,
+        .watched_topics = 1U << options->topic,
+    };
+    reader->client = kafka_client_new(loop, log, config, conf, &client, problem);
+    if (!reader->client)
+        return NULL;
+
+    reader->handle = kafka_client_handle(reader->client);
+    reader->topic = rd_kafka_topic_name(kafka_client_topic(reader->client, options->topic));
+    reader->fetched = rd_kafka_queue_new(reader->handle);
+    kafka_client_wake_for(reader->client, reader->fetched);
+    reader->partitions = g_hash_table_new_full(NULL, NULL, NULL, partition_free);
+    reader->resume = timer_new(loop, read_some, reader);
+    reader->commit = timer_new(loop, on_commit_due, reader);
+    reader->stay_alive = timer_new(loop, on_stay_alive, reader);
+    timer_repeat(reader->stay_alive, STAY_ALIVE_MS);
+
+    g_autoptr(rd_kafka_topic_partition_list_t) topics = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_list_add(topics, reader->topic, RD_KAFKA_PARTITION_UA);
+    rd_kafka_subscribe(reader->handle, topics);
+    return g_steal_pointer(&reader);
+}
+
+void kafka_reader_free(struct kafka_reader *reader)
+{
+    kafka_reader_leave(reader);
+    while (!kafka_reader_has_left(reader))
+        kafka_client_serve(reader->client, 10);
+    timer_free(reader->resume);
+    timer_free(reader->commit);
+    timer_free(reader->stay_alive);
+    g_hash_table_unref(reader->partitions);
+    rd_kafka_queue_io_event_enable(reader->fetched, -1, NULL, 0);
+    rd_kafka_queue_destroy(reader->fetched);
+    kafka_client_free(reader->client);
+    g_free(reader);
+}
+
+void kafka_reader_wake(struct kafka_reader *reader)
+{
+    if (reader->lacked_room)
+        timer_start(reader->resume, 0);
+    reader->lacked_room = false;
+}
+
+void kafka_reader_settle(struct kafka_reader *reader, struct kafka_message *message)
+{
+    struct delivery *delivery = (struct delivery *)message;
+    if (delivery->partition) {
+        g_queue_unlink(&delivery->partition->unsettled, &delivery->link);
+        timer_within(reader->commit, COMMIT_DELAY_MS);
+    }
+    rd_kafka_message_destroy(delivery->fetched);
+    g_free(delivery);
+}
+
+void kafka_reader_abandon(struct kafka_reader *reader, struct kafka_message *message)
+{
+    /* No commit may pass this message, so its partition gets a last one and is then treated as having moved. */
+    if (((struct delivery *)message)->partition) {
+        commit(reader);
+        g_hash_table_remove(reader->partitions, GINT_TO_POINTER(message->partition));
+    }
+    kafka_reader_settle(reader, message);
+}
+
+void kafka_reader_leave(struct kafka_reader *reader)
+{
+    if (reader->leave_by_ms)
+        return;
+    reader->leave_by_ms = clock_steady_ms() + LEAVE_TIMEOUT_MS;
+    /* This revokes the partitions, which commits. */
+    rd_kafka_error_t *error = rd_kafka_consumer_close_queue(reader->handle, kafka_client_events(reader->client));
+    if (error)
+        rd_kafka_error_destroy(error);
+}
+
+bool kafka_reader_has_left(const struct kafka_reader *reader)
+{
+    return reader->leave_by_ms &&
+           (rd_kafka_consumer_closed(reader->handle) || clock_steady_ms() >= reader->leave_by_ms);
+}
+
+bool kafka_reader_is_member(const struct kafka_reader *reader)
+{
+    return reader->joined && !reader->leave_by_ms && kafka_client_is_ready(reader->client);
+}
+
+bool kafka_reader_is_caught_up(const struct kafka_reader *reader, int64_t slack_ms)
+{
+    int64_t recent_ms = clock_unix_ms() - slack_ms;
+    if (!kafka_reader_is_member(reader) || reader->rebalancing)
+        return false;
+    /* A partition's end is old news if the queue has not been moving. */
+    if (reader->written_at_ms < recent_ms && rd_kafka_queue_length(reader->fetched) > 0)
+        return false;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, reader->partitions);
+    for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
+        const struct partition *partition = value;
+        if (!partition->at_end && partition->written_at_ms < recent_ms)
+            return false;
+    }
+    return true;
+}
