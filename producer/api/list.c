@@ -8,7 +8,7 @@
 struct listing {
     struct visit *visit;
     struct review_filter filter; /* its limit is what the page still lacks */
-    char *cursor;                /* the store's */
+    GStringChunk *texts;         /* the filter's: the request's own go when its client does */
     unsigned operations;
     GString *json;
 };
@@ -32,24 +32,33 @@ static char *cursor_decode(const char *text)
     return strcmp(again, text) == 0 ? g_steal_pointer(&cursor) : NULL;
 }
 
-static void read_more(struct listing *listing);
+static const char *keep(struct listing *listing, const char *text)
+{
+    return text ? g_string_chunk_insert(listing->texts, text) : NULL;
+}
+
+static void listing_free(struct listing *listing)
+{
+    g_string_chunk_free(listing->texts);
+    g_free(listing);
+}
+
+static void read_more(struct listing *listing, const char *cursor);
 
 static void on_page(void *data, const struct review_page *page)
 {
     struct listing *listing = data;
-    g_clear_pointer(&listing->cursor, g_free);
     if (!page) {
         visit_refuse_verdict(listing->visit, VERDICT_UNAVAILABLE);
         g_string_free(listing->json, TRUE);
-        g_free(listing);
+        listing_free(listing);
         return;
     }
     for (size_t i = 0; i < page->count; i++)
         review_write(&page->reviews[i], listing->json, NULL);
     listing->filter.limit -= page->count;
     if (page->cursor && listing->filter.limit > 0 && listing->operations < MAX_OPERATIONS) {
-        listing->cursor = g_strdup(page->cursor);
-        read_more(listing);
+        read_more(listing, page->cursor);
         return;
     }
     g_autofree char *next = page->cursor ? cursor_encode(page->cursor) : NULL;
@@ -57,15 +66,29 @@ static void on_page(void *data, const struct review_page *page)
     json_put_text(listing->json, "next_cursor", next);
     json_close(listing->json, '}');
     visit_respond_json(listing->visit, 200, listing->json);
-    g_free(listing);
+    listing_free(listing);
 }
 
-static void read_more(struct listing *listing)
+static void read_more(struct listing *listing, const char *cursor)
 {
     struct visit *visit = listing->visit;
     listing->operations++;
-    listing->filter.cursor = listing->cursor;
+    listing->filter.cursor = keep(listing, cursor);
     store_list(visit->api->role->store, caller_scope(&visit->caller), &listing->filter, on_page, listing);
+}
+
+static void begin(struct visit *visit, struct review_filter filter, const char *cursor)
+{
+    struct listing *listing = g_new(struct listing, 1);
+    *listing = (struct listing){visit, filter, g_string_chunk_new(256), .json = g_string_new(NULL)};
+    listing->filter.status = keep(listing, filter.status);
+    listing->filter.store = keep(listing, visit_query(visit, "store"));
+    listing->filter.user = keep(listing, visit_query(visit, "user"));
+    listing->filter.plan = keep(listing, visit_query(visit, "plan"));
+    listing->filter.name = keep(listing, visit_query(visit, "name"));
+    json_open(listing->json, NULL, '{');
+    json_open(listing->json, "reviews", '[');
+    read_more(listing, cursor);
 }
 
 static bool read_time(const char *text, int64_t *unix_ms)
@@ -84,13 +107,7 @@ void route_list(struct visit *visit)
 {
     static const char *const statuses[] = {"queued", "running", "completed", "failed", "cancelled", NULL};
     static const char a_time[] = "a time such as 2027-01-02T09:00:00Z";
-    struct review_filter filter = {
-        .status = visit_query(visit, "status"),
-        .store = visit_query(visit, "store"),
-        .user = visit_query(visit, "user"),
-        .plan = visit_query(visit, "plan"),
-        .name = visit_query(visit, "name"),
-    };
+    struct review_filter filter = {.status = visit_query(visit, "status")};
     const char *limit_text = visit_query(visit, "limit");
     const char *cursor_text = visit_query(visit, "cursor");
     g_autofree char *cursor = cursor_text ? cursor_decode(cursor_text) : NULL;
@@ -108,10 +125,6 @@ void route_list(struct visit *visit)
         visit_refuse_query(visit, "finished_since", a_time);
     } else {
         filter.limit = (unsigned)MIN(limit, MAX_LIMIT);
-        struct listing *listing = g_new(struct listing, 1);
-        *listing = (struct listing){visit, filter, g_steal_pointer(&cursor), .json = g_string_new(NULL)};
-        json_open(listing->json, NULL, '{');
-        json_open(listing->json, "reviews", '[');
-        read_more(listing);
+        begin(visit, filter, cursor);
     }
 }

@@ -3,8 +3,6 @@
 #include "producer/intake/waiting_room.h"
 #include "producer/request/multipart.h"
 
-#define MAX_SUBMITTED_BYTES (512 * MIB)
-
 struct post {
     struct visit *visit;
     struct job job;
@@ -20,7 +18,6 @@ static void post_free(struct post *post)
 static void answer(struct post *post, enum job_outcome outcome, const struct review *review)
 {
     struct visit *visit = post->visit;
-    visit->api->submitted_bytes -= post->job.size;
     job_conclude(&post->job, outcome);
     if (outcome == JOB_ACCEPTED || outcome == JOB_REPEATED)
         visit_respond_review(visit, outcome == JOB_ACCEPTED ? 202 : 200, review);
@@ -60,19 +57,11 @@ static void on_read(void *data)
 static void on_body(void *data, GBytes *body, const struct problem *problem)
 {
     struct post *post = data;
-    struct api_server *api = post->visit->api;
-    struct problem busy;
-    if (body && api->submitted_bytes > MAX_SUBMITTED_BYTES) {
-        g_clear_pointer(&body, g_bytes_unref);
-        problem_set(&busy, "busy", "too many large documents are being stored at once");
-        problem = &busy;
-    }
     if (!body) {
         visit_refuse(post->visit, problem);
         post_free(post);
         return;
     }
-    api->submitted_bytes += g_bytes_get_size(body);
     job_read(&post->job, body);
 }
 
@@ -86,14 +75,15 @@ void route_submit(struct visit *visit)
     }
     /* Any other type is read as JSON, since `curl -d` calls its data a form. */
     const char *content_type = http_request_header(visit->exchange, "Content-Type");
+    bool is_multipart = multipart_is_named_by(content_type);
     struct post *post = g_new(struct post, 1);
     *post = (struct post){
         .visit = visit,
         .job = {.intake = visit->api->intake,
                 .context = context,
                 .span_kind = SPAN_SERVER,
-                .format = multipart_is_named_by(content_type) ? JOB_MULTIPART : JOB_JSON,
-                .content_type = content_type,
+                .format = is_multipart ? JOB_MULTIPART : JOB_JSON,
+                .content_type = is_multipart ? g_strdup(content_type) : NULL,
                 .on_read = on_read,
                 .data = post},
     };

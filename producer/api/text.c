@@ -31,8 +31,9 @@ static struct visit *download_free(struct download *download)
 
 static void end_stream(struct download *download)
 {
+    bool is_whole = download->sent == download->size;
     struct visit *visit = download_free(download);
-    http_stream_end(visit->exchange);
+    (is_whole ? http_stream_end : http_stream_abort)(visit->exchange);
     visit_end(visit, 200);
 }
 

@@ -16,7 +16,6 @@ struct api_server {
     struct watchers *watchers;
     struct blobs *blobs; /* for reading, so that no upload delays it */
     GQueue downloads;
-    size_t submitted_bytes; /* of bodies that have been read and not yet answered */
     bool is_draining;
 };
 

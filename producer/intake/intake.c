@@ -181,5 +181,6 @@ void job_clear(struct job *job)
 {
     plan_unref(job->submission.plan);
     request_clear(&job->request);
+    g_free(job->content_type);
     context_unref(job->context);
 }

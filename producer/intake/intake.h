@@ -33,7 +33,7 @@ struct job {
     const struct context *context; /* taken over */
     enum span_kind span_kind;
     enum job_format format;
-    const char *content_type;     /* for multipart */
+    char *content_type;           /* for multipart; taken over */
     char default_id[DIGEST_SIZE]; /* for a request that has none */
     void (*on_read)(void *data);
     void *data;
