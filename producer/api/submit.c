@@ -29,9 +29,6 @@ static void answer(struct post *post, enum job_outcome outcome, const struct rev
 static void on_verdict(void *data, enum verdict verdict, const struct review *review)
 {
     struct post *post = data;
-    /* Nobody else can have sent an id that we made up: the store repeated its own operation. */
-    if (verdict == VERDICT_UNCHANGED && !post->job.request.id[0])
-        verdict = VERDICT_OK;
     answer(post, job_judge(&post->job, verdict), review);
 }
 

@@ -4,6 +4,9 @@
 
 #include "common/store/blobs.h"
 
+/* The most that the store counts for a review beside its document, plan and metadata. */
+#define MAX_RECORD_BYTES (MAX_NAME_BYTES + MAX_INSTRUCTIONS_BYTES + MAX_URL_BYTES + 2 * KIB)
+
 bool intake_open(struct intake *intake, struct role *role, struct problem *problem)
 {
     intake->role = role;
@@ -60,12 +63,14 @@ static bool suits_config(struct job *job, const struct config *config)
         return problem_set(&job->problem, "webhooks_not_configured",
                            "`callback_url` needs a signing secret: the operator must set `webhooks.secret`, or the "
                            "tenant's `webhook_secret`");
-    int64_t size = (int64_t)slice_of_bytes(job->request.document).size;
+    const struct submission *submission = &job->submission;
+    int64_t size = (int64_t)(slice_of_bytes(submission->document).size + g_bytes_get_size(submission->plan->packed) +
+                             submission->details.metadata.size + MAX_RECORD_BYTES);
     const int64_t limits[] = {tenant->max_bytes, config->admission.max_bytes};
     for (size_t i = 0; i < G_N_ELEMENTS(limits); i++)
         if (limits[i] && size > limits[i])
             return problem_set(&job->problem, "document_too_large",
-                               "the document has %" PRId64 " bytes, and `max_bytes` allows %" PRId64 " in all", size,
+                               "the review may take %" PRId64 " bytes, and `max_bytes` allows %" PRId64 " in all", size,
                                limits[i]);
     return true;
 }
@@ -96,7 +101,7 @@ static bool prepare_submission(struct job *job)
 static void on_decoded(void *data)
 {
     struct job *job = data;
-    job->is_valid = job->is_valid && suits_config(job, job->intake->role->config) && prepare_submission(job);
+    job->is_valid = job->is_valid && prepare_submission(job) && suits_config(job, job->intake->role->config);
     job->on_read(job->data);
 }
 
