@@ -26,6 +26,8 @@ struct role {
     struct kafka_writer *writer;
     struct store *store; /* the calls and events that it makes due are published for you */
     struct dead_letters *dead_letters;
+    bool is_draining;
+    bool is_stopping; /* the loop has stopped: callbacks only clean up, and must not use the writer */
 };
 
 /* `self` is what `start` returned. Those marked optional may be NULL. */

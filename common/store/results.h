@@ -44,6 +44,7 @@ struct sweep {
     size_t dead_count;
 };
 
-/* While any merger is not `caught_up` with the results, no step is presumed lost for lack of one. */
+/* While any merger is not `caught_up` with the results, no step is presumed lost for lack of one.
+ * `reconnected` has the sweep find out whether this is still the same Redis. */
 typedef void store_sweep_fn(void *data, const struct sweep *sweep);
-void store_sweep(struct store *store, bool caught_up, store_sweep_fn *done, void *data);
+void store_sweep(struct store *store, bool caught_up, bool reconnected, store_sweep_fn *done, void *data);

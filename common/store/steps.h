@@ -78,7 +78,7 @@ typedef void store_plan_fn(void *data, struct slice packed);
 void store_get_plan(struct store *store, const char *digest, store_plan_fn *done, void *data);
 
 struct heartbeat {
-    bool lease_was_lost;
+    bool lease_is_new; /* it had run out, unless this is the first */
     size_t holding_count;
     const char *const *aborted_tokens;
     size_t aborted_count;
@@ -89,8 +89,8 @@ void store_heartbeat(struct store *store, const char *worker, int64_t slots, sto
 
 /* After a lost lease or a failover: `kept` is false if the step has ended or runs elsewhere by now. */
 typedef void store_reclaim_fn(void *data, bool kept);
-void store_reclaim(struct store *store, struct holding holding, const char *tenant, const struct step_ref *ref,
-                   store_reclaim_fn *done, void *data);
+void store_reclaim(struct store *store, struct holding holding, const struct context *context,
+                   const struct step_ref *ref, store_reclaim_fn *done, void *data);
 
 typedef void store_holdings_fn(void *data, const uint64_t *serials, size_t count);
 void store_list_holdings(struct store *store, const char *worker, store_holdings_fn *done, void *data);

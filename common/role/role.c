@@ -1,0 +1,271 @@
+/* role.c: the life of a role's process.
+ *
+ *     running ──signal──► draining ──grace is over, or another signal──► hurrying ──a few seconds──► stopped
+ *
+ * It stops early, with status 0, as soon as the role is drained and all that it had to say is in Redis and Kafka. */
+#include "common/role/role.h"
+
+#include <signal.h>
+
+#include "common/base/clock.h"
+#include "common/base/loop.h"
+#include "common/role/dead_letters.h"
+#include "common/role/health.h"
+#include "common/store/fleet.h"
+#include "common/store/outbox.h"
+
+enum {
+    DRAIN_CHECK_MS = 10,
+    HURRY_MS = 5000,
+};
+
+struct process {
+    struct role role; /* first, so that a role leads back to its process */
+    const struct role_type *type;
+    void *self;
+    GPtrArray *configs; /* the first, which the connections were made from, and then the current one */
+    GPtrArray *stores;
+    GPtrArray *signals;
+    struct outbox *outbox;
+    struct http_server *health;
+    struct timer *drain_check;
+    int64_t deadline_ms; /* of draining, then of hurrying */
+    bool is_hurrying;
+    bool has_reached_redis;
+    int status;
+};
+
+static const struct config *load_config(const struct process *process, struct problem *problem)
+{
+    const struct config *config = config_load(process->role.options->config_path, problem);
+    if (!config)
+        return NULL;
+    if (config->endpoints->len == 0)
+        problem_set(problem, "invalid_config", "the configuration has no `endpoints`, so no agent could be called");
+    else if (!process->type->accepts || process->type->accepts(config, problem))
+        return config;
+    config_unref(config);
+    return NULL;
+}
+
+static void reload(struct process *process)
+{
+    struct role *role = &process->role;
+    struct problem problem;
+    const struct config *config = load_config(process, &problem);
+    if (!config) {
+        log_error(role->log, LOG_GENERAL, "the old configuration stays in force: %s", problem.message);
+        return;
+    }
+    if (!g_str_equal(config->prefix, role->config->prefix) ||
+        g_strcmp0(config->redis.url, role->config->redis.url) != 0 ||
+        g_strcmp0(config->kafka.brokers, role->config->kafka.brokers) != 0)
+        log_warning(role->log, LOG_GENERAL, "a change to prefix, kafka or redis takes effect only at a restart");
+    g_ptr_array_add(process->configs, (void *)config);
+    role->config = config;
+    log_set_level(role->log, config->log_level);
+    store_configure(role->store, config, process->type->writes_limits);
+    if (process->type->on_reload)
+        process->type->on_reload(process->self);
+    if (process->configs->len > 2)
+        g_ptr_array_remove_index(process->configs, 1);
+    log_info(role->log, LOG_GENERAL, "reloaded the configuration");
+}
+
+static bool has_said_everything(struct process *process)
+{
+    for (unsigned i = 0; i < process->stores->len; i++)
+        if (!store_is_idle(process->stores->pdata[i]))
+            return false;
+    return kafka_writer_is_idle(process->role.writer) && outbox_is_idle(process->outbox) &&
+           tracer_flush(process->role.tracer);
+}
+
+static void hurry(struct process *process)
+{
+    process->is_hurrying = true;
+    process->deadline_ms = clock_steady_ms() + HURRY_MS;
+    if (process->type->hurry)
+        process->type->hurry(process->self);
+}
+
+static void check_drain(void *data)
+{
+    struct process *process = data;
+    bool is_drained = process->type->is_drained(process->self);
+    bool is_late = clock_steady_ms() >= process->deadline_ms;
+    if (is_drained && has_said_everything(process)) {
+        event_base_loopbreak(process->role.loop);
+    } else if (!process->is_hurrying && (is_drained || is_late)) {
+        hurry(process); /* what remains unsaid by then has a due time in the store */
+    } else if (is_late) {
+        log_warning(process->role.log, LOG_GENERAL, "stopping with work in hand, which other processes will take over");
+        event_base_loopbreak(process->role.loop);
+    }
+}
+
+static void on_signal(evutil_socket_t number, G_GNUC_UNUSED short what, void *data)
+{
+    struct process *process = data;
+    if (number == SIGHUP) {
+        reload(process);
+    } else if (!process->role.is_draining) {
+        log_info(process->role.log, LOG_GENERAL, "draining");
+        process->role.is_draining = true;
+        process->deadline_ms = clock_steady_ms() + process->type->drain(process->self);
+        timer_repeat(process->drain_check, DRAIN_CHECK_MS);
+    } else if (!process->is_hurrying) {
+        hurry(process);
+    }
+}
+
+static void on_store_up(void *data)
+{
+    struct process *process = data;
+    /* A merger's limits replace the stored ones when it starts, but not at each reconnect: an old merger would undo a
+     * new one's. */
+    store_configure(process->role.store, process->role.config,
+                    process->type->writes_limits && !process->has_reached_redis);
+    process->has_reached_redis = true;
+    if (process->type->on_store_up)
+        process->type->on_store_up(process->self);
+}
+
+/* At start that is fatal. Later it is only logged, by the connection, since there may be calls to finish. */
+static void on_redis_unfit(void *data, const struct problem *problem)
+{
+    struct process *process = data;
+    if (process->has_reached_redis)
+        return;
+    log_error(process->role.log, LOG_GENERAL, "%s", problem->message);
+    process->status = EXIT_FAILURE;
+    event_base_loopbreak(process->role.loop);
+}
+
+static void on_merge(void *data, const struct merge_job *job)
+{
+    struct process *process = data;
+    process->type->on_merge(process->self, job);
+}
+
+static struct store *open_store(struct process *process, struct store_options options, struct problem *problem)
+{
+    options.patience_ms = process->type->store_patience_ms;
+    options.handlers = outbox_handlers(process->outbox);
+    options.on_merge = process->type->on_merge ? on_merge : NULL;
+    options.data = process;
+    struct store *store = store_new(process->role.loop, process->role.log, process->role.config, &options, problem);
+    if (store)
+        g_ptr_array_add(process->stores, store);
+    return store;
+}
+
+struct store *role_add_store(struct role *role, struct problem *problem)
+{
+    return open_store((struct process *)role, (struct store_options){0}, problem);
+}
+
+bool role_is_ready(const struct role *role, struct problem *problem)
+{
+    const struct process *process = (const struct process *)role;
+    if (role->is_draining)
+        return problem_set(problem, "draining", "this process is shutting down");
+    for (unsigned i = 0; i < process->stores->len; i++)
+        if (!store_is_up(process->stores->pdata[i]))
+            return problem_set(problem, "redis_away", "Redis is out of reach");
+    if (!kafka_writer_is_ready(role->writer))
+        return problem_set(problem, "kafka_away", "Kafka is out of reach, or lacks our topics");
+    return process->type->is_ready(process->self) ||
+           problem_set(problem, "joining", "not yet in the consumer group, or not yet subscribed in Redis");
+}
+
+static void listen_for_signals(struct process *process)
+{
+    static const int numbers[] = {SIGTERM, SIGINT, SIGHUP};
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
+        struct event *event = evsignal_new(process->role.loop, numbers[i], on_signal, process);
+        event_add(event, NULL);
+        g_ptr_array_add(process->signals, event);
+    }
+}
+
+static bool start(struct process *process, struct problem *problem)
+{
+    struct role *role = &process->role;
+    listen_for_signals(process);
+    if (!(role->config = load_config(process, problem)))
+        return false;
+    g_ptr_array_add(process->configs, (void *)role->config);
+    log_set_level(role->log, role->config->log_level);
+    role->tracer = tracer_new(role->loop, role->log, process->type->name);
+
+    if (!(role->writer = kafka_writer_new(role->loop, role->log, role->config, problem)))
+        return false;
+    role->dead_letters = dead_letters_new(role->loop, role->log, role->metrics, role->writer, role->config);
+    process->outbox = outbox_new(role->loop, role->log, role->metrics, role->writer);
+    if (!(role->store =
+              open_store(process, (struct store_options){.on_up = on_store_up, .on_unfit = on_redis_unfit}, problem)))
+        return false;
+    outbox_report_to(process->outbox, role->store);
+
+    if (role->options->metrics && !(process->health = health_server_new(role, problem)))
+        return false;
+    process->self = process->type->start(role, problem);
+    return process->self != NULL;
+}
+
+static void call_back_all(struct process *process)
+{
+    offload_finish(process->role.offload);
+    for (unsigned i = 0; i < process->stores->len; i++)
+        store_close(process->stores->pdata[i]);
+}
+
+/* Everything that may still call into the role does so before the role goes. */
+static void stop(struct process *process)
+{
+    struct role *role = &process->role;
+    role->is_stopping = true;
+    g_clear_pointer(&process->health, http_server_free);
+    call_back_all(process);
+    g_clear_pointer(&role->writer, kafka_writer_free);
+    call_back_all(process);
+    g_clear_pointer(&role->dead_letters, dead_letters_free);
+    if (process->self)
+        process->type->stop(process->self);
+    g_ptr_array_unref(process->stores);
+    g_clear_pointer(&process->outbox, outbox_free);
+    g_clear_pointer(&role->tracer, tracer_free);
+}
+
+int role_run(const struct role_type *type, const struct role_options *options)
+{
+    struct event_base *loop = event_base_new();
+    struct process process = {
+        .role = {options, .loop = loop, .log = log_new(type->name, LOG_LEVEL_INFO), .metrics = metrics_new(),
+                 .offload = offload_new(loop)},
+        .type = type,
+        .configs = g_ptr_array_new_with_free_func((GDestroyNotify)config_unref),
+        .stores = g_ptr_array_new_with_free_func((GDestroyNotify)store_free),
+        .signals = g_ptr_array_new_with_free_func((GDestroyNotify)event_free),
+        .drain_check = timer_new(loop, check_drain, &process),
+    };
+    struct problem problem;
+    if (start(&process, &problem)) {
+        log_info(process.role.log, LOG_GENERAL, "started, version " REVIEWFLEET_VERSION);
+        event_base_dispatch(loop);
+    } else {
+        log_error(process.role.log, LOG_GENERAL, "%s", problem.message);
+        process.status = EXIT_FAILURE;
+    }
+    stop(&process);
+
+    timer_free(process.drain_check);
+    g_ptr_array_unref(process.signals);
+    g_ptr_array_unref(process.configs);
+    offload_free(process.role.offload);
+    metrics_free(process.role.metrics);
+    log_free(process.role.log);
+    event_base_free(loop);
+    return process.status;
+}

@@ -1,0 +1,36 @@
+/* arguments.c: values that several operations pass to the script. */
+#include "common/store/operation.h"
+
+enum {
+    STR32_HEADER_BYTES = 5
+};
+
+size_t store_begin_opaque(GString *out, const char *key)
+{
+    pack_key(out, key);
+    g_string_set_size(out, out->len + STR32_HEADER_BYTES);
+    return out->len;
+}
+
+void store_end_opaque(GString *out, size_t start)
+{
+    uint32_t size = GUINT32_TO_BE(out->len - start);
+    out->str[start - STR32_HEADER_BYTES] = (char)0xdb;
+    memcpy(out->str + start - sizeof size, &size, sizeof size);
+}
+
+void store_pack_context(GString *out, const struct context *context)
+{
+    pack_text(out, NULL, context->tenant);
+    size_t start = store_begin_opaque(out, NULL);
+    context_pack(context, out);
+    store_end_opaque(out, start);
+}
+
+void store_pack_limit(GString *out, const char *key, int64_t limit)
+{
+    if (limit)
+        pack_integer(out, key, limit);
+    else
+        pack_text(out, key, NULL);
+}

@@ -1,0 +1,186 @@
+/* blobs.c: each transfer has one chunk under way at a time, so large and small ones take turns on the connection.
+ * A transfer that loses its connection fails as a whole: the Redis that answers next may have missed a chunk. */
+#include "common/store/blobs.h"
+
+#include "common/base/loop.h"
+#include "common/net/redis.h"
+#include "common/review/limits.h"
+
+#define CHUNK_BYTES (1 * MIB)
+
+struct blobs {
+    char *prefix;
+    struct redis *redis;
+    GQueue refused; /* transfers that found the connection down, and must not call back at once */
+    struct timer *refuser;
+};
+
+struct transfer {
+    struct blobs *blobs;
+    char *key;
+    size_t offset; /* in the blob, of what is read */
+    size_t size;
+    size_t moved;
+    GBytes *source; /* of a write */
+    char *target;   /* of a read */
+    blob_written_fn *written;
+    blob_read_fn *read;
+    void *data;
+};
+
+static void finish(struct transfer *transfer, enum blob_status status)
+{
+    if (transfer->written) {
+        transfer->written(transfer->data, status);
+    } else {
+        g_autoptr(GBytes) content =
+            status == BLOB_OK ? g_bytes_new_take(g_steal_pointer(&transfer->target), transfer->size) : NULL;
+        transfer->read(transfer->data, status, content);
+    }
+    g_bytes_unref(transfer->source);
+    g_free(transfer->target);
+    g_free(transfer->key);
+    g_free(transfer);
+}
+
+static void refuse_all(void *data)
+{
+    struct blobs *blobs = data;
+    for (unsigned count = blobs->refused.length; count; count--)
+        finish(g_queue_pop_head(&blobs->refused), BLOB_UNAVAILABLE);
+}
+
+static void send_words(struct transfer *transfer, const struct slice *words, size_t count, redis_reply_fn *on_reply)
+{
+    struct blobs *blobs = transfer->blobs;
+    if (!blobs->redis || !redis_send(blobs->redis, words, count, on_reply, transfer)) {
+        g_queue_push_tail(&blobs->refused, transfer);
+        timer_within(blobs->refuser, 1);
+    }
+}
+
+struct number {
+    char digits[24];
+};
+
+static struct slice spell(struct number *room, size_t number)
+{
+    return (struct slice){room->digits, (size_t)g_snprintf(room->digits, sizeof room->digits, "%zu", number)};
+}
+
+static size_t chunk_size(const struct transfer *transfer)
+{
+    return MIN(transfer->size - transfer->moved, CHUNK_BYTES);
+}
+
+/* The chunks go in order, so a blob has its full length only when it is whole. */
+static void on_chunk_written(void *data, const redisReply *reply)
+{
+    struct transfer *transfer = data;
+    if (!reply || reply->type == REDIS_REPLY_ERROR) {
+        finish(transfer, reply && g_str_has_prefix(reply->str, "OOM") ? BLOB_NO_ROOM : BLOB_UNAVAILABLE);
+        return;
+    }
+    transfer->moved += chunk_size(transfer);
+    if (transfer->moved == transfer->size) {
+        finish(transfer, BLOB_OK);
+        return;
+    }
+    struct slice chunk = {slice_of_bytes(transfer->source).data + transfer->moved, chunk_size(transfer)};
+    const struct slice words[] = {slice_of("APPEND"), slice_of(transfer->key), chunk};
+    send_words(transfer, words, G_N_ELEMENTS(words), on_chunk_written);
+}
+
+void blobs_write(struct blobs *blobs, const char *key, GBytes *content, int64_t expiry_ms, blob_written_fn *written,
+                 void *data)
+{
+    struct transfer *transfer = g_new(struct transfer, 1);
+    *transfer = (struct transfer){blobs,
+                                  g_strdup(key),
+                                  .size = g_bytes_get_size(content),
+                                  .source = g_bytes_ref(content),
+                                  .written = written,
+                                  .data = data};
+    struct number expiry;
+    const struct slice words[] = {slice_of("SET"),
+                                  slice_of(key),
+                                  {slice_of_bytes(content).data, chunk_size(transfer)},
+                                  slice_of("PX"),
+                                  spell(&expiry, (size_t)expiry_ms)};
+    send_words(transfer, words, G_N_ELEMENTS(words), on_chunk_written);
+}
+
+static void read_chunk(struct transfer *transfer);
+
+static void on_chunk_read(void *data, const redisReply *reply)
+{
+    struct transfer *transfer = data;
+    if (!reply || reply->type != REDIS_REPLY_STRING) {
+        finish(transfer, BLOB_UNAVAILABLE);
+        return;
+    }
+    if ((size_t)reply->len != chunk_size(transfer)) {
+        finish(transfer, BLOB_MISSING);
+        return;
+    }
+    if (!transfer->target)
+        transfer->target = g_malloc(transfer->size);
+    memcpy(transfer->target + transfer->moved, reply->str, reply->len);
+    transfer->moved += reply->len;
+    if (transfer->moved == transfer->size)
+        finish(transfer, BLOB_OK);
+    else
+        read_chunk(transfer);
+}
+
+static void read_chunk(struct transfer *transfer)
+{
+    struct number first;
+    struct number last;
+    size_t start = transfer->offset + transfer->moved;
+    const struct slice words[] = {slice_of("GETRANGE"), slice_of(transfer->key), spell(&first, start),
+                                  spell(&last, start + chunk_size(transfer) - 1)};
+    send_words(transfer, words, G_N_ELEMENTS(words), on_chunk_read);
+}
+
+void blobs_read(struct blobs *blobs, const char *key, size_t offset, size_t size, blob_read_fn *read, void *data)
+{
+    g_assert(size > 0);
+    struct transfer *transfer = g_new(struct transfer, 1);
+    *transfer = (struct transfer){blobs, g_strdup(key), offset, size, .read = read, .data = data};
+    read_chunk(transfer);
+}
+
+char *blobs_new_key(const struct blobs *blobs, const char *tenant)
+{
+    char nonce[25];
+    random_hex(nonce, sizeof nonce);
+    return g_strdup_printf("%s:blob:%zu:%s:%s", blobs->prefix, strlen(tenant), tenant, nonce);
+}
+
+struct blobs *blobs_new(struct event_base *loop, struct log *log, const struct config *config, struct problem *problem)
+{
+    struct redis *redis = redis_new(loop, log, config, &(struct redis_options){0}, problem);
+    if (!redis)
+        return NULL;
+    struct blobs *blobs = g_new0(struct blobs, 1);
+    blobs->prefix = g_strdup(config->prefix);
+    blobs->redis = redis;
+    blobs->refuser = timer_new(loop, refuse_all, blobs);
+    return blobs;
+}
+
+void blobs_free(struct blobs *blobs)
+{
+    redis_free(g_steal_pointer(&blobs->redis));
+    while (blobs->refused.length)
+        refuse_all(blobs);
+    timer_free(blobs->refuser);
+    g_free(blobs->prefix);
+    g_free(blobs);
+}
+
+bool blobs_are_up(const struct blobs *blobs)
+{
+    return redis_is_up(blobs->redis);
+}

@@ -1,0 +1,30 @@
+#!lua flags=allow-oom,no-cluster
+-- The files of this folder are joined into one script, in the order that common/CMakeLists.txt gives. One run of it
+-- takes a batch of operations: ARGV[1] is the prefix of our keys, ARGV[2] a MessagePack list of {name, arguments...}.
+--
+-- The script may run when Redis is full: admission refuses new reviews long before, and accepted ones must finish.
+
+local call = redis.call
+local floor, min, max = math.floor, math.min, math.max
+
+-- Redis's clock is the only one, so no two machines need agree on the time.
+local time = call('TIME')
+local now_us = time[1] * 1e6 + time[2]
+local now = floor(now_us / 1000)
+
+-- Whoever gets a message from us publishes it at once. If we hear nothing, the sweep does so after the first wait, and
+-- then only after the Kafka writer has given up, so that copies don't pile up while Kafka is away.
+local PUBLISH_WAIT_MS = 5000
+local REPUBLISH_WAIT_MS = 32000
+
+local operations = {}
+local errors = {}
+
+-- Keeps one record that cannot be read from failing the rest of the batch. C logs the error.
+local function guarded(action, ...)
+    local ok, value = pcall(action, ...)
+    if not ok then
+        errors[#errors + 1] = type(value) == 'table' and value.err or tostring(value)
+    end
+    return ok, value
+end

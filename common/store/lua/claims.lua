@@ -1,0 +1,207 @@
+-- claims.lua: what workers hold, and what becomes of it when they let go or die.
+--
+-- A holding is the permit of one attempt. It outlives its step and even its review, since the endpoint is busy until
+-- the worker has closed the call.
+
+local claims = {}
+
+local leased = {}
+
+local function take(review, step, worker, serial, attempt)
+    if not leased[worker] then
+        -- Whoever holds anything has a lease that can run out.
+        leased[worker] = call('ZADD', keys.workers, 'NX', now + settings.lease_ms, worker)
+    end
+    gate.leave(review, step)
+    gate.count_running(step.lane, review.tenant, 1)
+    step.state, step.worker, step.serial, step.claimed_attempt = 'running', worker, serial, attempt
+    step.due, step.suspect_since = nil, nil
+    records.set_holding(worker, serial, {
+        name = review.name,
+        token = review.token,
+        step = step.id,
+        lane = step.lane,
+        tokens = step.tokens,
+        since = now,
+    })
+    if review.status == 'queued' then
+        review.status = 'running'
+        records.change(review)
+    end
+    steps.note(review, step, 'running')
+end
+
+local function runs_under(step, worker, serial)
+    return step and step.state == 'running' and step.worker == worker and step.serial == serial
+end
+
+local function grant(review, step)
+    return {
+        kind = steps.kind(step),
+        lane = step.lane,
+        attempts_used = step.attempts_used,
+        time_left_ms = not review.finished and review.deadline - now or nil,
+        waited_ms = now - step.since,
+        is_probe = step.is_probe,
+        details = records.field(review, 'details'),
+        plan = review.plan,
+        blob = review.blob,
+        blob_size = review.blob_size,
+        is_text = review.is_text,
+        file_url = review.file_url,
+        agent = step.agent and records.plan(review.plan).agents[step.agent].name,
+        checks = step.checks,
+        part = step.part,
+        part_number = step.part_number,
+        part_count = step.part_count,
+    }
+end
+
+function operations.claim(tenant, context, ref, worker, serial)
+    local review, step = runs.find(tenant, context, ref)
+    if runs_under(step, worker, serial) then
+        return grant(review, step)
+    elseif not step or step.attempt ~= ref.attempt or (step.state ~= 'due' and step.state ~= 'queued') then
+        return nil
+    elseif not gate.lets_start(step) then
+        gate.leave(review, step)
+        return gate.enter(review, step)
+    end
+    step.starts = (step.starts or 0) + 1
+    gate.debit(step.lane, tenant, 1, step.tokens)
+    take(review, step, worker, serial, ref.attempt)
+    return grant(review, step)
+end
+
+-- A worker that Redis took for dead, or whose claim it forgot, keeps a step that nobody else has started.
+function operations.reclaim(tenant, context, ref, worker, serial)
+    local review, step = runs.find(tenant, context, ref)
+    if records.holding(worker, serial) then
+        return runs_under(step, worker, serial) and true
+    elseif not step or not steps.is_open(step) then
+        return false
+    end
+    -- An earlier attempt that looks as if it runs is one whose end Redis forgot.
+    if step.state == 'running' and step.claimed_attempt >= ref.attempt then
+        return false
+    end
+    step.attempt, step.starts = max(step.attempt, ref.attempt), step.starts or 1
+    take(review, step, worker, serial, ref.attempt)
+    return true
+end
+
+-- Frees a holding's permit, and returns its tenant.
+local function let_go(worker, serial, holding)
+    local tenant = keys.split_name(holding.name)
+    records.set_holding(worker, serial, false)
+    gate.count_running(holding.lane, tenant, -1)
+    return tenant
+end
+
+-- The review and step of a holding, if the step still counts on it.
+local function step_of(worker, serial, holding)
+    local review = records.review(keys.split_name(holding.name))
+    local step = review and review.token == holding.token and records.step(review, holding.step)
+    if runs_under(step, worker, serial) then
+        return review, step
+    end
+end
+
+-- The step takes over the permit that its holding has just freed, before the gate can give it to another.
+local function restart(review, step, code)
+    step.since = now
+    gate.pass(review, step)
+    steps.note(review, step, 'waiting', code)
+end
+
+-- `kind` is reported, handed_back or unknown. `trouble` is {outage, code, message, wait_ms}, if the endpoint made any.
+function operations.release(worker, serial, kind, token_count, trouble)
+    local holding = records.holding(worker, serial)
+    if not holding then
+        return
+    end
+    local review, step
+    if kind ~= 'reported' then
+        review, step = step_of(worker, serial, holding)
+    end
+    local tenant = let_go(worker, serial, holding)
+
+    if step and kind == 'handed_back' then
+        restart(review, step, kind)
+    elseif step then
+        claims.suspect(review, step)
+    elseif trouble and trouble.outage then
+        gate.put_on_hold(holding.lane, tenant, trouble.code, trouble.message)
+    elseif trouble then
+        gate.throttle(holding.lane, trouble.wait_ms)
+    else
+        local lane, run_ms = gate.lane(holding.lane), now - holding.since
+        lane.mean_run_ms = floor(((lane.mean_run_ms or run_ms) * 15 + run_ms) / 16)
+    end
+    if trouble or token_count > 0 then
+        gate.debit(holding.lane, tenant, 0, token_count - holding.tokens)
+    end
+end
+
+-- The sweep sends the step again, unless a claim or a result turns up first.
+function claims.suspect(review, step)
+    step.suspect_since = step.suspect_since or now
+    records.change_step(review, step)
+    outbox.remind(review, now)
+end
+
+-- For a worker whose lease has run out. Its death uses none of the step's attempts, but may be the step's doing.
+function claims.revoke(worker, serial, holding)
+    let_go(worker, serial, holding)
+    local review, step = step_of(worker, serial, holding)
+    if not step then
+        return
+    end
+    step.restarts = (step.restarts or 0) + 1
+    if step.restarts > settings.max_restarts then
+        results.fail(review, step, 'too_many_restarts', step.restarts .. ' workers in a row died while they ran it')
+    else
+        restart(review, step, 'lease_lost')
+    end
+end
+
+function claims.forget_worker(worker)
+    call('ZREM', keys.workers, worker)
+    call('HDEL', keys.slots, worker)
+    call('UNLINK', keys.aborts(worker))
+    leased[worker] = nil
+end
+
+function operations.heartbeat(worker, slots)
+    records.write_holdings()
+    call('HSET', keys.slots, worker, slots)
+    return {
+        lease_is_new = call('ZADD', keys.workers, now + settings.lease_ms, worker) == 1,
+        holdings = call('HLEN', keys.holdings(worker)),
+        aborted = call('SPOP', keys.aborts(worker), 10000),
+    }
+end
+
+function operations.list_holdings(worker)
+    records.write_holdings()
+    local serials = call('HKEYS', keys.holdings(worker))
+    for i, serial in ipairs(serials) do
+        serials[i] = tonumber(serial)
+    end
+    return serials
+end
+
+function operations.leave(worker)
+    records.write_holdings()
+    if call('EXISTS', keys.holdings(worker)) == 0 then
+        claims.forget_worker(worker)
+    end
+end
+
+function operations.resume(lane)
+    gate.resume(lane)
+end
+
+function operations.get_plan(digest)
+    return call('HGET', keys.plan(digest), 'packed')
+end

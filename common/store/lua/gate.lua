@@ -1,0 +1,240 @@
+-- gate.lua: the one place where a step waits for a limit, before it gets to Kafka.
+--
+-- Each endpoint is a lane, and so are extraction and the webhooks. A step that finds room goes straight through. The
+-- others are held per tenant, oldest review first, and tenants take turns by start-time fair queueing: each permit
+-- moves a tenant back in line by one over its weight, and a newcomer joins at the front.
+
+local gate = {}
+
+local MAX_ADMISSIONS = 1000 -- in one batch, so that a lifted hold does not stall Redis
+local FIRST_PROBE_WAIT_MS, MAX_PROBE_WAIT_MS = 500, 15000
+local DEFAULT_PAUSE_MS, MAX_PAUSE_MS = 1000, 60000
+
+local lanes_to_run = {}
+local changed_lines = {} -- lane -> the tenants whose held steps changed
+
+function gate.lane(name)
+    fleet.lanes[name] = fleet.lanes[name] or allowance.new()
+    return fleet.lanes[name]
+end
+
+-- A lane may set the limits of every share itself, or else the tenant's apply, as they do at each endpoint.
+local function share_limits(lane, tenant)
+    return lane.limits and lane.limits.share or records.tenant_limits(tenant)
+end
+
+local function lane_and_share(name, tenant)
+    local shares = records.change_tenant(tenant).shares
+    shares[name] = shares[name] or allowance.new()
+    lanes_to_run[name] = true
+    return gate.lane(name), shares[name]
+end
+
+function gate.is_paused(lane)
+    return lane.paused_until and now < lane.paused_until
+end
+
+function gate.lane_blocker(lane)
+    if not lane.limits then
+        return 'unknown_endpoint'
+    elseif lane.hold and (now < lane.hold.probe_at or lane.queued > 0) then
+        return 'hold'
+    elseif gate.is_paused(lane) or (lane.ceiling and lane.queued + lane.running >= lane.ceiling) then
+        return 'throttled'
+    end
+    return (allowance.blocker(lane, lane.limits))
+end
+
+function gate.share_blocker(lane, share, tenant)
+    return allowance.blocker(share, share_limits(lane, tenant))
+end
+
+local function line_up(name, lane, share, tenant)
+    if share.held > 0 and not share.in_line then
+        share.in_line = true
+        call('ZADD', keys.line('turns', name), max(lane.turn or 0, share.turn or 0), tenant)
+    end
+end
+
+-- Permits: `count` is 1 to take one, and -1 to give it back.
+
+local function count_queued(review, step, count)
+    local lane, share = lane_and_share(step.lane, review.tenant)
+    lane.queued, lane.queued_tokens = lane.queued + count, lane.queued_tokens + count * step.tokens
+    share.queued, share.queued_tokens = share.queued + count, share.queued_tokens + count * step.tokens
+    line_up(step.lane, lane, share, review.tenant)
+end
+
+function gate.count_running(name, tenant, count)
+    local lane, share = lane_and_share(name, tenant)
+    lane.running, share.running = lane.running + count, share.running + count
+    line_up(name, lane, share, tenant)
+end
+
+function gate.debit(name, tenant, requests, token_count)
+    local lane, share = lane_and_share(name, tenant)
+    allowance.debit(lane, lane.limits or {}, requests, token_count)
+    allowance.debit(share, share_limits(lane, tenant), requests, token_count)
+end
+
+local function count_held(name, tenant, count)
+    local lane, share = lane_and_share(name, tenant)
+    lane.held, share.held = lane.held + count, share.held + count
+    changed_lines[name] = changed_lines[name] or {}
+    changed_lines[name][tenant] = share
+    line_up(name, lane, share, tenant)
+end
+
+-- Steps
+
+-- Gives a step a permit without asking, and a message under a new attempt number.
+function gate.pass(review, step)
+    count_queued(review, step, 1)
+    step.state, step.attempt, step.suspect_since = 'due', step.attempt + 1, nil
+    outbox.add_call(review, step, PUBLISH_WAIT_MS)
+end
+
+local function admit(lane, review, step)
+    local hold = lane.hold
+    step.is_probe = hold and true
+    if hold then
+        hold.probe_wait_ms = min(hold.probe_wait_ms * 2, MAX_PROBE_WAIT_MS)
+        hold.probe_at = now + hold.probe_wait_ms
+    end
+    gate.pass(review, step)
+end
+
+function gate.enter(review, step)
+    local lane, share = lane_and_share(step.lane, review.tenant)
+    if lane.held == 0 and not gate.lane_blocker(lane) and not gate.share_blocker(lane, share, review.tenant) then
+        return admit(lane, review, step)
+    end
+    call('ZADD', keys.held(step.lane, review.tenant), tokens.time_us(review.token), review.id .. '\t' .. step.id)
+    count_held(step.lane, review.tenant, 1)
+    step.state, step.suspect_since = 'held', nil
+    records.change_step(review, step)
+end
+
+-- Gives up a step's place or its unclaimed permit. A running step has neither: its permit is with the holding.
+function gate.leave(review, step)
+    if step.state == 'held' then
+        call('ZREM', keys.held(step.lane, review.tenant), review.id .. '\t' .. step.id)
+        count_held(step.lane, review.tenant, -1)
+    elseif step.state == 'due' or step.state == 'queued' then
+        count_queued(review, step, -1)
+    end
+end
+
+-- Whether a step that is past the gate may still start.
+function gate.lets_start(step)
+    local lane = gate.lane(step.lane)
+    return not gate.is_paused(lane) and (not lane.hold or step.is_probe)
+end
+
+-- Endpoints in trouble
+
+function gate.put_on_hold(name, tenant, code, message)
+    local lane = gate.lane(name)
+    lane.hold = lane.hold or { probe_wait_ms = FIRST_PROBE_WAIT_MS, probe_at = now + FIRST_PROBE_WAIT_MS }
+    lane.hold.tenant, lane.hold.code, lane.hold.message = tenant, code, message
+    records.change_fleet()
+end
+
+function gate.resume(name)
+    gate.lane(name).hold, lanes_to_run[name] = nil, true
+    records.change_fleet()
+end
+
+-- Pauses the lane, and halves what it may have in flight afterwards: once for a burst of refusals.
+function gate.throttle(name, wait_ms)
+    local lane = gate.lane(name)
+    if not gate.is_paused(lane) then
+        lane.ceiling = max(floor((lane.queued + lane.running + 1) / 2), 1)
+    end
+    lane.paused_until = max(lane.paused_until or 0, now + min(wait_ms > 0 and wait_ms or DEFAULT_PAUSE_MS, MAX_PAUSE_MS))
+    records.change_fleet()
+end
+
+-- Running the lanes
+
+-- Puts back in line the tenants that stepped out of it: all that hold steps, or those whose rates have recovered.
+function gate.recall(name, everyone)
+    local waiting = everyone and call('ZRANGE', keys.line('oldest', name), 0, -1)
+        or call('ZRANGEBYSCORE', keys.line('resting', name), '-inf', now, 'LIMIT', 0, MAX_ADMISSIONS)
+    for _, tenant in ipairs(waiting) do
+        call('ZREM', keys.line('resting', name), tenant)
+        count_held(name, tenant, 0)
+    end
+    lanes_to_run[name] = true
+end
+
+-- What only time changes. A ceiling rises by a tenth and one each second, until it no longer matters.
+function gate.tick(elapsed_ms)
+    for name, lane in pairs(fleet.lanes) do
+        if lane.ceiling and not gate.is_paused(lane) then
+            lane.ceiling = lane.ceiling + (lane.ceiling / 10 + 1) * min(elapsed_ms, 1000) / 1000
+            if lane.ceiling > 2 * (lane.queued + lane.running + lane.held) then
+                lane.ceiling, lane.paused_until = nil, nil
+            end
+            records.change_fleet()
+        end
+        if lane.held > 0 then
+            gate.recall(name)
+        end
+    end
+end
+
+local function admit_oldest(name, lane, tenant)
+    local member = call('ZPOPMIN', keys.held(name, tenant))[1]
+    count_held(name, tenant, -1)
+    local id, step_id = string.match(member, '^(.*)\t(.*)$')
+    local review = records.review(tenant, id)
+    local step = review and records.step(review, step_id)
+    if step and step.state == 'held' then
+        admit(lane, review, step)
+    end
+end
+
+-- A tenant at its own limit stays out of line until it frees a permit, or until its rate has recovered.
+local function serve(name, lane, tenant, turn)
+    local _, share = lane_and_share(name, tenant)
+    share.in_line = nil
+    local blocker, wait_ms = gate.share_blocker(lane, share, tenant)
+    if wait_ms and share.held > 0 then
+        call('ZADD', keys.line('resting', name), now + min(wait_ms, 1000), tenant)
+    elseif not blocker and share.held > 0 then
+        lane.turn, share.turn = turn, turn + 1 / (records.tenant_limits(tenant).weight or 1)
+        admit_oldest(name, lane, tenant)
+    end
+end
+
+local function tidy_lines()
+    for name, shares in pairs(changed_lines) do
+        for tenant, share in pairs(shares) do
+            local oldest = share.held > 0 and call('ZRANGE', keys.held(name, tenant), 0, 0, 'WITHSCORES')[2]
+            records.set_member(keys.line('oldest', name), tenant, oldest or false)
+            if share.held == 0 then
+                share.in_line = nil
+                records.set_member(keys.line('turns', name), tenant, false)
+                records.set_member(keys.line('resting', name), tenant, false)
+            end
+        end
+    end
+end
+
+-- Hands out the permits that the batch has freed.
+function gate.run()
+    local budget = MAX_ADMISSIONS
+    for name in pairs(lanes_to_run) do
+        local lane = gate.lane(name)
+        while budget > 0 and lane.held > 0 and not gate.lane_blocker(lane) do
+            local first = call('ZPOPMIN', keys.line('turns', name))
+            if not first[1] then
+                break
+            end
+            guarded(serve, name, lane, first[1], tonumber(first[2]))
+            budget = budget - 1
+        end
+    end
+    tidy_lines()
+end

@@ -1,0 +1,108 @@
+-- keys.lua: every key, and the names and tokens that they are made of.
+
+local prefix = ARGV[1] .. ':'
+
+local keys = {
+    fleet = prefix .. 'fleet', -- the settings, the lanes and the totals: one record
+    tenants = prefix .. 'tenants', -- hash: tenant -> what it has pending, stored and in each lane
+    tenant_limits = prefix .. 'tenant-limits', -- hash: tenant -> its limits, where they are not the defaults
+    workers = prefix .. 'workers', -- sorted set: worker -> the end of its lease
+    slots = prefix .. 'slots', -- hash: worker -> how many calls it can hold
+
+    -- A review's name is in exactly one of these three sorted sets.
+    due = prefix .. 'due', -- not yet ended and announced -> when the sweep should look at it
+    texts = prefix .. 'texts', -- ended, with its text -> when it ended
+    reports = prefix .. 'reports', -- ended, without -> when it ended
+
+    -- Ends still to announce, of runs that no review shows any more.
+    unsent = prefix .. 'unsent', -- hash: run token -> view
+    unsent_due = prefix .. 'unsent-due', -- sorted set: run token -> when to publish again
+}
+
+-- The length comes first, so no separator in one tenant's ids can spell another tenant's name.
+function keys.name(tenant, id)
+    assert(type(tenant) == 'string' and tenant ~= '', 'no tenant')
+    return #tenant .. ':' .. tenant .. ':' .. id
+end
+
+function keys.split_name(name)
+    local size, start = string.match(name, '^(%d+):()')
+    return string.sub(name, start, start + size - 1), string.sub(name, start + size + 1)
+end
+
+-- hash: `head` and each `step:ID` are records; `context`, `details`, `document` and `findings` are C's, and opaque here
+function keys.review(name)
+    return prefix .. 'review:' .. name
+end
+
+-- hash: step -> its findings, until they are merged; also `stash:STEP:ATTEMPT` and `late:STEP`
+function keys.results(name)
+    return prefix .. 'results:' .. name
+end
+
+-- string, expiring: the last run token of a review that was deleted or lost
+function keys.tombstone(name)
+    return prefix .. 'gone:' .. redis.sha1hex(name)
+end
+
+-- sorted set, by member: a review's first run token, then its id
+function keys.listing(tenant, store)
+    return prefix .. 'list:' .. keys.name(tenant, store or '')
+end
+
+-- hash: `packed` for workers, `outline` for us, and how many `reviews` use it
+function keys.plan(digest)
+    return prefix .. 'plan:' .. digest
+end
+
+-- blobs.c makes these keys, and writes and reads them.
+function keys.is_blob_of(tenant, key)
+    local start = prefix .. 'blob:' .. keys.name(tenant, '')
+    return type(key) == 'string' and string.sub(key, 1, #start) == start
+end
+
+-- sorted set: a review's id, a tab and a step -> when the run began
+function keys.held(lane, tenant)
+    return prefix .. 'held:' .. lane .. ':' .. tenant
+end
+
+-- sorted sets of the tenants with steps held in a lane:
+-- `turns` -> its place in line, `resting` -> when its rate has recovered, `oldest` -> the first score in `held`
+function keys.line(kind, lane)
+    return prefix .. kind .. ':' .. lane
+end
+
+-- hash: serial -> holding
+function keys.holdings(worker)
+    return prefix .. 'holdings:' .. worker
+end
+
+-- set, expiring: the run tokens that a worker should drop, in case it missed the notice
+function keys.aborts(worker)
+    return prefix .. 'aborts:' .. worker
+end
+
+-- Channels ignore the database number, so notices.c may hear another fleet; a notice only ever prompts a look or names
+-- a run token.
+function keys.channel(kind)
+    return prefix .. 'notices:' .. kind
+end
+
+-- A run token is the time of its minting, which orders runs, and the caller's nonce, which tells a repeat.
+local tokens = { SIZE = 27 }
+
+function tokens.at(time_us)
+    return string.format('%013x', time_us)
+end
+
+function tokens.time_us(token)
+    return tonumber(string.sub(token, 1, 13), 16)
+end
+
+function tokens.mint(nonce, previous)
+    return tokens.at(previous and max(now_us, tokens.time_us(previous) + 1) or now_us) .. nonce
+end
+
+function tokens.has_nonce(token, nonce)
+    return string.sub(token, 14) == nonce
+end

@@ -1,0 +1,167 @@
+-- reviews.lua: what callers of the API do. Each answers {verdict, review}; `stores` is absent for the whole tenant.
+
+local function answer(verdict, review, with_steps)
+    return { verdict = verdict, review = review and views.whole(review, with_steps) }
+end
+
+local function find_in_scope(tenant, stores, id)
+    local review = records.review(tenant, id)
+    for _, store in ipairs(review and stores or {}) do
+        if store == review.store then
+            return review
+        end
+    end
+    return not stores and review or nil
+end
+
+-- A run may have no call to make. Producers don't merge, so the next sweep hands it to a merger.
+local function advance(review)
+    if review.open == 0 and not review.finished then
+        review.repeat_at = nil
+        outbox.remind(review, now)
+    end
+end
+
+local function add_review(tenant, new, bytes)
+    local token = tokens.mint(new.nonce)
+    local review = records.add_review(tenant, new.id, {
+        first_token = token,
+        run = 0,
+        digest = new.digest,
+        plan = new.plan,
+        store = new.store,
+        open = 0,
+        bytes = 0,
+        blob = new.blob,
+        blob_size = new.blob_size,
+        has_text = new.fits_one_call or nil,
+        is_text = new.is_text or nil,
+        file_url = new.file_url,
+        has_callback = new.has_callback or nil,
+    })
+    records.set_field(review, 'context', new.context)
+    records.set_field(review, 'details', new.details)
+    records.use_plan(new.plan, 1)
+    admission.count_bytes(review, bytes)
+    runs.list(review, 0)
+    runs.begin(review, token, new.deadline_ms)
+    if review.has_text then
+        steps.add_calls(review)
+    else
+        steps.add(review, 'extract', { lane = 'extract', tokens = 0 })
+    end
+    advance(review)
+    return review
+end
+
+-- The document is in Redis already, as a blob that will expire. `plan` comes along only once we have asked for it.
+function operations.create(tenant, new, limits, plan)
+    local existing = records.review(tenant, new.id)
+    if existing and tokens.has_nonce(existing.first_token, new.nonce) then
+        return answer('ok', existing)
+    end
+    local bytes = admission.REVIEW_BYTES + (new.blob_size or 0) + #(new.details or '') + (plan and #plan.packed or 0)
+    local is_same = existing and existing.digest == new.digest and existing.store == new.store
+    local refusal = existing and (is_same and 'unchanged' or 'conflict') or admission.refusal(tenant, bytes, limits)
+    if refusal then
+        if new.blob then
+            call('UNLINK', new.blob)
+        end
+        return answer(refusal, is_same and existing or nil)
+    elseif not plan and not records.plan(new.plan) then
+        return answer('needs_plan')
+    elseif new.blob and not runs.adopt_blob(new.blob, new.blob_size) then
+        return answer('unavailable')
+    end
+    if plan then
+        call('HSET', keys.plan(new.plan), 'packed', plan.packed, 'outline', plan.outline)
+    end
+    return answer('ok', add_review(tenant, new, bytes))
+end
+
+function operations.get(tenant, stores, id, with_steps)
+    local review = find_in_scope(tenant, stores, id)
+    if review and with_steps and not review.finished and not review.watched then
+        review.watched = true
+        records.change(review)
+    end
+    return answer(review and 'ok' or 'not_found', review, with_steps)
+end
+
+function operations.cancel(tenant, stores, id)
+    local review = find_in_scope(tenant, stores, id)
+    if not review then
+        return answer('not_found')
+    elseif review.finished then
+        return answer(review.status == 'cancelled' and 'unchanged' or 'conflict', review)
+    end
+    runs.finish(review, 'cancelled')
+    return answer('ok', review)
+end
+
+-- Opens every step before it closes any, so that the merge cannot start early.
+local function rerun(review)
+    local unfinished = {}
+    for _, step in ipairs(steps.sorted(review)) do
+        if step.state ~= 'done' and step.id ~= 'webhook' then
+            steps.open(review, step)
+            unfinished[#unfinished + 1] = step
+        end
+    end
+    for _, step in ipairs(unfinished) do
+        local late = review.result_bytes and call('HGET', keys.results(review.name), 'late:' .. step.id)
+        if late and steps.is_open(step) then
+            results.succeed(review, step, cmsgpack.unpack(late))
+        elseif steps.is_open(step) then
+            steps.wait(review, step)
+        end
+    end
+end
+
+local function without_agent_gaps(gaps)
+    local kept = {}
+    for _, gap in ipairs(gaps or {}) do
+        kept[#kept + 1] = not gap.agent and gap or nil
+    end
+    return kept
+end
+
+function operations.retry(tenant, stores, id, nonce, deadline_ms, limits, file_url)
+    local review = find_in_scope(tenant, stores, id)
+    if not review then
+        return answer('not_found')
+    elseif tokens.has_nonce(review.token, nonce) then
+        return answer('ok', review)
+    elseif not review.finished or review.status == 'completed' then
+        return answer('conflict', review)
+    end
+    local is_unfetched = not review.has_text and not review.blob
+    local refusal = not (review.blob or review.file_url or (file_url and is_unfetched)) and 'text_expired'
+        or admission.refusal(tenant, 0, limits)
+    if refusal then
+        return answer(refusal)
+    end
+    runs.leave_behind(review)
+    review.file_url = is_unfetched and file_url or review.file_url
+    review.gaps = without_agent_gaps(review.gaps)
+    runs.begin(review, tokens.mint(nonce, review.token), deadline_ms)
+    rerun(review)
+    advance(review)
+    outbox.notify('changes', review)
+    return answer('ok', review)
+end
+
+-- The tombstone tells the review's messages, and a repeat of this operation, that it was not lost.
+function operations.delete(tenant, stores, id, nonce)
+    local name, review = keys.name(tenant, id), find_in_scope(tenant, stores, id)
+    if not review then
+        return answer(tokens.has_nonce(call('GET', keys.tombstone(name)) or '', nonce) and 'ok' or 'not_found')
+    end
+    review.has_callback = nil
+    runs.finish(review, 'cancelled')
+    outbox.notify('changes', review)
+    runs.leave_behind(review)
+    runs.bury(name, tokens.mint(nonce, review.token))
+    runs.erase(review)
+    return answer('ok')
+end

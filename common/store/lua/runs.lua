@@ -1,0 +1,199 @@
+-- runs.lua: how a run of a review begins and ends. `runs.finish` is the only way out, for completion, failure, cancel
+-- and deadline alike, and setting `finished` there is the first-failure flag.
+
+local runs = {}
+
+local ABORT_KEEP_MS = 60000
+
+function runs.begin(review, token, deadline_ms)
+    review.token, review.run, review.status, review.deadline = token, review.run + 1, 'queued', now + deadline_ms
+    admission.count_pending(review, 1)
+    outbox.remind(review, review.deadline)
+end
+
+-- Hands out the merge of a review whose calls are all done.
+function runs.merge(review, wait_ms)
+    local results = {}
+    local stored = review.result_bytes and call('HGETALL', keys.results(review.name)) or {}
+    for i = 1, #stored, 2 do
+        results[stored[i]] = stored[i + 1]
+    end
+    local agents, contributions = records.plan(review.plan).agents, {}
+    for _, step in ipairs(#stored > 0 and steps.sorted(review) or {}) do
+        if results[step.id] then
+            contributions[#contributions + 1] = { agent = agents[step.agent].name, findings = results[step.id] }
+        end
+    end
+    outbox.merges[#outbox.merges + 1] =
+        { context = records.field(review, 'context'), id = review.id, token = review.token, contributions = contributions }
+    review.repeat_at = now + wait_ms
+    records.change(review)
+    outbox.remind(review, review.repeat_at)
+end
+
+function runs.announce(review, wait_ms)
+    outbox.ends[#outbox.ends + 1] = views.whole(review)
+    review.repeat_at = now + wait_ms
+    records.change(review)
+    outbox.remind(review, review.repeat_at)
+end
+
+-- Announces an end that no review shows.
+function runs.announce_alone(view)
+    call('HSET', keys.unsent, view.token, cmsgpack.pack(view))
+    call('ZADD', keys.unsent_due, now + PUBLISH_WAIT_MS, view.token)
+end
+
+local function abort_steps(review)
+    local workers = {}
+    for _, step in ipairs(review.open > 0 and records.all_steps(review) or {}) do
+        if steps.is_open(step) then
+            if step.state == 'running' then
+                workers[step.worker] = true
+            end
+            steps.close(review, step, 'aborted')
+        end
+    end
+    for worker in pairs(workers) do
+        call('SADD', keys.aborts(worker), review.token)
+        call('PEXPIRE', keys.aborts(worker), ABORT_KEEP_MS)
+    end
+    if next(workers) then
+        outbox.notify('aborts', review)
+    end
+end
+
+-- An earlier run may have left the step.
+local function send_webhook(review)
+    local step = records.step(review, 'webhook')
+    if step then
+        steps.open(review, step)
+        steps.wait(review, step)
+    else
+        steps.add(review, 'webhook', { lane = 'webhook', tokens = 0 })
+    end
+end
+
+-- `cause` is {agent, code, message}, for a failure.
+function runs.finish(review, status, cause)
+    if review.finished then
+        return
+    end
+    review.finished, review.status, review.error = now, status, cause
+    abort_steps(review)
+    admission.count_pending(review, -1)
+    outbox.notify('changes', review)
+    if review.has_callback then
+        send_webhook(review)
+    end
+    runs.announce(review, PUBLISH_WAIT_MS)
+end
+
+-- Takes an ended review off the sweep's hands, once there is nothing left to do for it but forget it.
+function runs.retire_if_done(review)
+    if review.announced and review.open == 0 and review.due then
+        review.due, review.repeat_at = nil, nil
+        records.change(review)
+        records.set_member(keys.due, review.name, false)
+        records.set_member(keys.texts, review.name, review.finished)
+    end
+end
+
+-- Before a review moves on from an ended run, whose end must be announced all the same.
+function runs.leave_behind(review)
+    if not review.announced then
+        runs.announce_alone(views.whole(review))
+    end
+    abort_steps(review)
+    records.set_member(keys.texts, review.name, false)
+    records.set_member(keys.reports, review.name, false)
+    review.finished, review.announced, review.error, review.repeat_at = nil, nil, nil, nil
+    records.change(review)
+end
+
+-- A review's bulk
+
+function runs.store_result(review, field, value)
+    local added = call('HSETNX', keys.results(review.name), field, value) * #value
+    review.result_bytes = (review.result_bytes or 0) + added
+    admission.count_bytes(review, added)
+end
+
+function runs.drop_results(review)
+    if review.result_bytes then
+        call('UNLINK', keys.results(review.name))
+        admission.count_bytes(review, -review.result_bytes)
+        review.result_bytes = nil
+    end
+end
+
+-- Keeps a blob from expiring, if it has arrived whole.
+function runs.adopt_blob(key, size)
+    return call('STRLEN', key) == size and call('PERSIST', key) >= 0
+end
+
+function runs.drop_blob(review)
+    if review.blob then
+        call('UNLINK', review.blob)
+        admission.count_bytes(review, -review.blob_size)
+    end
+    review.blob, review.blob_size, review.file_url = nil, nil, nil
+    records.change(review)
+end
+
+-- `score` is 0 to list the review, and false to take it off.
+function runs.list(review, score)
+    records.set_member(keys.listing(review.tenant), review.first_token .. review.id, score)
+    if review.store then
+        records.set_member(keys.listing(review.tenant, review.store), review.first_token .. review.id, score)
+    end
+end
+
+function runs.erase(review)
+    runs.drop_blob(review)
+    runs.list(review, false)
+    for _, key in ipairs({ keys.due, keys.texts, keys.reports }) do
+        records.set_member(key, review.name, false)
+    end
+    admission.count_bytes(review, -review.bytes)
+    records.use_plan(review.plan, -1)
+    records.erase_review(review)
+end
+
+-- Finding the run that a message is about
+
+function runs.bury(name, token)
+    call('SET', keys.tombstone(name), token, 'PX', settings.keep_report_ms)
+end
+
+local LOST = { code = 'state_lost', message = 'Redis lost this review, in a failover or a restart: submit it again' }
+
+-- A message about a run newer than any that we know, and too young to have expired, proves that Redis lost it.
+local function report_loss(review, tenant, context, ref)
+    local name, minted_us = keys.name(tenant, ref.review), tokens.time_us(ref.token)
+    local known = review and review.token or call('GET', keys.tombstone(name))
+    if (known and tokens.time_us(known) >= minted_us) or minted_us / 1000 < now - settings.keep_report_ms then
+        return
+    end
+    if not review then
+        local view = { context = context, id = ref.review, token = ref.token, run = ref.run, status = 'failed' }
+        view.created, view.finished, view.error, view.agents = floor(minted_us / 1000), now, LOST, {}
+        runs.bury(name, ref.token)
+        runs.announce_alone(view)
+        outbox.ends[#outbox.ends + 1] = view
+    elseif review.finished and review.status ~= 'completed' then
+        runs.leave_behind(review)
+        review.run = max(review.run, ref.run - 1)
+        runs.begin(review, ref.token, 0)
+        runs.finish(review, 'failed', { code = LOST.code, message = 'Redis lost this run in a failover: retry it' })
+    end
+end
+
+-- The review and step that `ref` names, if that run is the current one.
+function runs.find(tenant, context, ref)
+    local review = records.review(tenant, ref.review)
+    if review and review.token == ref.token then
+        return review, records.step(review, ref.step)
+    end
+    report_loss(review, tenant, context, ref)
+end

@@ -1,0 +1,133 @@
+-- steps.lua: the life of one step. common/store/steps.h draws its states.
+--
+-- A step's id says what it is, so that the same step has the same id even if Redis forgets it and makes it again:
+-- `extract`, `webhook`, AGENT.PART for a first stage, and AGENT.PART.DIGEST for a second one, after its checks.
+
+local steps = {}
+
+local BYTES_PER_TOKEN = 3
+local ANSWER_TOKENS = 1000
+local MAX_HISTORY_BYTES = 1500 -- past it, only the end is noted
+local MOMENT = '<sds' -- state, time, code
+
+local open_states = { held = true, due = true, queued = true, running = true, resting = true }
+
+function steps.is_open(step)
+    return open_states[step.state]
+end
+
+function steps.kind(step)
+    return step.agent and 'call' or step.id
+end
+
+function steps.note(review, step, state, code)
+    if #step.history < MAX_HISTORY_BYTES or not open_states[step.state] then
+        step.history = step.history .. struct.pack(MOMENT, state, now, code or '')
+    end
+    records.change_step(review, step)
+    outbox.note_progress(review)
+end
+
+function steps.history(step)
+    local moments, at = {}, 1
+    while at <= #step.history do
+        local state, time_ms, code
+        state, time_ms, code, at = struct.unpack(MOMENT, step.history, at)
+        moments[#moments + 1] = { state = state, at = time_ms, code = code ~= '' and code or nil }
+    end
+    return moments
+end
+
+-- Sends a step that has no permit to the gate.
+function steps.wait(review, step)
+    step.since = now
+    gate.enter(review, step)
+    steps.note(review, step, 'waiting')
+end
+
+-- Counts a step, new or ended, among those that its review waits for. The caller then sends it on or closes it.
+function steps.open(review, step)
+    step.state, step.attempts_used, step.restarts, step.cause = 'resting', nil, nil, nil
+    review.open = review.open + 1
+    records.change(review)
+end
+
+function steps.add(review, id, step)
+    step.id, step.attempt, step.history = id, 0, ''
+    review.steps[id] = step
+    admission.count_bytes(review, admission.STEP_BYTES)
+    steps.open(review, step)
+    steps.wait(review, step)
+end
+
+-- `state` is done, failed or aborted.
+function steps.close(review, step, state, code)
+    gate.leave(review, step)
+    step.state, step.due, step.since, step.suspect_since = state, nil, nil, nil
+    step.worker, step.serial, step.claimed_attempt = nil, nil, nil
+    review.open = review.open - 1
+    records.change(review)
+    steps.note(review, step, state, code)
+end
+
+-- Waits without a permit.
+function steps.rest(review, step, wait_ms, cause)
+    gate.leave(review, step)
+    step.state, step.due, step.cause, step.suspect_since = 'resting', now + wait_ms, cause, nil
+    steps.note(review, step, 'retrying', cause.code)
+    if wait_ms > 0 then
+        outbox.remind(review, step.due)
+    else
+        steps.wait(review, step)
+    end
+end
+
+-- `splits` has the parts for each lane, or is absent if every call reads the whole text.
+function steps.add_calls(review, splits)
+    for index, agent in ipairs(records.plan(review.plan).agents) do
+        local parts = splits and splits[agent.lane]
+        for number = 1, agent.skipped and 0 or parts and #parts or 1 do
+            local part = parts and parts[number]
+            local bytes = (part and part[2] or review.blob_size) + agent.prompt_bytes
+            steps.add(review, index .. '.' .. number, {
+                agent = index,
+                lane = agent.lane,
+                tokens = floor(bytes / BYTES_PER_TOKEN) + ANSWER_TOKENS,
+                part = part,
+                part_number = parts and number,
+                part_count = parts and #parts,
+            })
+        end
+    end
+end
+
+function steps.add_second_stage(review, first, chosen)
+    local batch = records.plan(review.plan).agents[first.agent].batch or #chosen
+    for from = 1, #chosen, max(batch, 1) do
+        local checks = { unpack(chosen, from, min(from + batch - 1, #chosen)) }
+        local id = first.id .. '.' .. string.sub(redis.sha1hex(from .. table.concat(checks, '\t')), 1, 12)
+        steps.add(review, id, {
+            agent = first.agent,
+            lane = first.lane,
+            tokens = first.tokens,
+            part = first.part,
+            part_number = first.part_number,
+            part_count = first.part_count,
+            checks = checks,
+        })
+    end
+end
+
+-- In the plan's order, then the document's, whatever order they ran in.
+function steps.sorted(review)
+    local all = records.all_steps(review)
+    local function rank(step)
+        local agent = step.agent or (step.id == 'extract' and 0 or 1e4)
+        return agent * 1e6 + (step.part_number or 1) * 2 + (step.checks and 1 or 0)
+    end
+    table.sort(all, function(a, b)
+        local rank_a, rank_b = rank(a), rank(b)
+        return rank_a < rank_b or (rank_a == rank_b and a.id < b.id)
+    end)
+    return all
+end

@@ -1,0 +1,45 @@
+/* operation.h: how the typed operations join a batch and read their replies. For this folder only. */
+#pragma once
+
+#include "common/store/store.h"
+
+struct reply {
+    struct unpacked *owner;
+    const msgpack_object *value; /* NULL if the store gave up, or the script failed on this operation */
+    bool is_replicated;          /* to as many replicas as the batch asked for */
+};
+
+/* Who waits for a reply. `read` turns it into a call of `done`, whose real type only `read` knows. */
+struct waiter {
+    void (*read)(const struct waiter *waiter, const struct reply *reply);
+    void (*done)(void);
+    void *data;
+};
+
+#define WAITER(read, done, data) ((struct waiter){read, (void (*)(void))(done), data})
+#define NO_WAITER ((struct waiter){0})
+
+/* Adds `operations[name]` of the script to the open batch. The caller then packs `argument_count` values onto the
+ * buffer that this returns. */
+GString *store_begin(struct store *store, const char *name, size_t argument_count, struct waiter waiter);
+
+/* For the operation just begun: a small blob to write ahead of its batch, and replicas to wait for after it. */
+void store_attach_blob(struct store *store, const char *key, GBytes *content, int64_t expiry_ms);
+void store_require_replicas(struct store *store, int64_t count);
+
+/* Two arguments: the tenant, and the whole context for a review that the store turns out to have lost. */
+void store_pack_context(GString *out, const struct context *context);
+
+/* A limit of 0 is off, which the script knows as nil. */
+void store_pack_limit(GString *out, const char *key, int64_t limit);
+/* A value that the script keeps without looking inside: `begin` returns what `end` needs. */
+size_t store_begin_opaque(GString *out, const char *key);
+void store_end_opaque(GString *out, size_t start);
+
+/* False if the view is unreadable. Otherwise the caller unrefs `out->context`. */
+bool view_read(struct unpacked *owner, const msgpack_object *view, struct review *out);
+struct cause cause_read(struct unpacked *owner, const msgpack_object *map, const char *key);
+const char *const *texts_read(struct unpacked *owner, const msgpack_object *map, const char *key, size_t *count);
+
+/* Hands what a batch made due to the handlers. */
+void outbox_read(struct unpacked *batch_reply, const struct store_options *options);

@@ -1,0 +1,165 @@
+#include "common/store/steps.h"
+
+#include "common/store/operation.h"
+
+/* Two arguments. */
+static void pack_holding(GString *out, struct holding holding)
+{
+    pack_text(out, NULL, holding.worker);
+    pack_integer(out, NULL, (int64_t)holding.serial);
+}
+
+static struct grant grant_read(struct unpacked *owner, const msgpack_object *map)
+{
+    struct slice kind = unpack_slice(map, "kind");
+    const msgpack_object *time_left = unpack_field(map, "time_left_ms");
+    struct grant grant = {
+        .kind = slice_equals(kind, "call")      ? STEP_CALL
+                : slice_equals(kind, "extract") ? STEP_EXTRACT
+                                                : STEP_WEBHOOK,
+        .lane = unpack_text(owner, map, "lane"),
+        .attempts_used = (unsigned)unpack_integer(map, "attempts_used"),
+        .time_left_ms = time_left ? unpack_integer(time_left, NULL) : INT64_MAX / 2,
+        .waited_ms = unpack_integer(map, "waited_ms"),
+        .is_probe = unpack_bool(map, "is_probe"),
+        .details = details_unpack(owner, unpack_slice(map, "details")),
+        .plan_digest = unpack_text(owner, map, "plan"),
+        .blob_key = unpack_text(owner, map, "blob"),
+        .blob_size = (size_t)unpack_integer(map, "blob_size"),
+        .is_text = unpack_bool(map, "is_text"),
+        .file_url = unpack_text(owner, map, "file_url"),
+        .agent = unpack_text(owner, map, "agent"),
+        .part = part_unpack(unpack_field(map, "part")),
+        .part_number = (unsigned)unpack_integer(map, "part_number"),
+        .part_count = (unsigned)unpack_integer(map, "part_count"),
+    };
+    grant.checks = texts_read(owner, map, "checks", &grant.check_count);
+    grant.stage = grant.check_count ? 2 : 1;
+    if (grant.part_count == 0) {
+        grant.part = (struct part){.size = grant.blob_size};
+        grant.part_number = grant.part_count = 1;
+    }
+    return grant;
+}
+
+static void read_claim(const struct waiter *waiter, const struct reply *reply)
+{
+    store_claim_fn *done = (store_claim_fn *)waiter->done;
+    if (reply->value && reply->value->type == MSGPACK_OBJECT_MAP) {
+        struct grant grant = grant_read(reply->owner, reply->value);
+        done(waiter->data, true, &grant);
+    } else {
+        done(waiter->data, reply->value != NULL, NULL);
+    }
+}
+
+static void send_claim(struct store *store, const char *name, struct holding holding, const struct context *context,
+                       const struct step_ref *ref, struct waiter waiter)
+{
+    GString *out = store_begin(store, name, 5, waiter);
+    store_pack_context(out, context);
+    call_pack(ref, out);
+    pack_holding(out, holding);
+}
+
+void store_claim(struct store *store, struct holding holding, const struct context *context, const struct step_ref *ref,
+                 store_claim_fn *done, void *data)
+{
+    send_claim(store, "claim", holding, context, ref, WAITER(read_claim, done, data));
+}
+
+/* In doubt a worker keeps what is being paid for. */
+static void read_reclaim(const struct waiter *waiter, const struct reply *reply)
+{
+    ((store_reclaim_fn *)waiter->done)(waiter->data, !reply->value || unpack_bool(reply->value, NULL));
+}
+
+void store_reclaim(struct store *store, struct holding holding, const struct context *context,
+                   const struct step_ref *ref, store_reclaim_fn *done, void *data)
+{
+    send_claim(store, "reclaim", holding, context, ref, WAITER(read_reclaim, done, data));
+}
+
+void store_release(struct store *store, struct holding holding, enum release_kind kind, const struct failure *failure,
+                   int64_t tokens)
+{
+    static const char *const kinds[] = {"reported", "handed_back", "unknown"};
+    bool is_trouble = failure && (failure->kind == FAILURE_THROTTLED || failure->kind == FAILURE_OUTAGE);
+    GString *out = store_begin(store, "release", 4 + is_trouble, NO_WAITER);
+    pack_holding(out, holding);
+    pack_text(out, NULL, kinds[kind]);
+    pack_integer(out, NULL, tokens);
+    if (is_trouble) {
+        pack_map(out, 4);
+        pack_bool(out, "outage", failure->kind == FAILURE_OUTAGE);
+        pack_text(out, "code", failure->problem.code);
+        pack_text(out, "message", failure->problem.message);
+        pack_integer(out, "wait_ms", failure->retry_after_ms);
+    }
+}
+
+void store_resume(struct store *store, const char *lane)
+{
+    pack_text(store_begin(store, "resume", 1, NO_WAITER), NULL, lane);
+}
+
+static void read_done(const struct waiter *waiter, const struct reply *reply)
+{
+    ((store_done_fn *)waiter->done)(waiter->data, reply->value != NULL);
+}
+
+void store_stash(struct store *store, const char *tenant, const struct step_ref *ref, struct slice payload,
+                 store_done_fn *done, void *data)
+{
+    GString *out = store_begin(store, "stash", 3, WAITER(read_done, done, data));
+    pack_text(out, NULL, tenant);
+    call_pack(ref, out);
+    pack_slice(out, NULL, payload);
+}
+
+static void read_plan(const struct waiter *waiter, const struct reply *reply)
+{
+    ((store_plan_fn *)waiter->done)(waiter->data, unpack_slice(reply->value, NULL));
+}
+
+void store_get_plan(struct store *store, const char *digest, store_plan_fn *done, void *data)
+{
+    pack_text(store_begin(store, "get_plan", 1, WAITER(read_plan, done, data)), NULL, digest);
+}
+
+static void read_heartbeat(const struct waiter *waiter, const struct reply *reply)
+{
+    struct heartbeat heartbeat = {
+        .lease_is_new = unpack_bool(reply->value, "lease_is_new"),
+        .holding_count = (size_t)unpack_integer(reply->value, "holdings"),
+    };
+    if (reply->value)
+        heartbeat.aborted_tokens = texts_read(reply->owner, reply->value, "aborted", &heartbeat.aborted_count);
+    ((store_heartbeat_fn *)waiter->done)(waiter->data, reply->value ? &heartbeat : NULL);
+}
+
+void store_heartbeat(struct store *store, const char *worker, int64_t slots, store_heartbeat_fn *done, void *data)
+{
+    GString *out = store_begin(store, "heartbeat", 2, WAITER(read_heartbeat, done, data));
+    pack_text(out, NULL, worker);
+    pack_integer(out, NULL, slots);
+}
+
+static void read_holdings(const struct waiter *waiter, const struct reply *reply)
+{
+    msgpack_object_array items = unpack_array(reply->value, NULL);
+    g_autofree uint64_t *serials = g_new(uint64_t, items.size);
+    for (uint32_t i = 0; i < items.size; i++)
+        serials[i] = (uint64_t)unpack_integer(&items.ptr[i], NULL);
+    ((store_holdings_fn *)waiter->done)(waiter->data, serials, items.size);
+}
+
+void store_list_holdings(struct store *store, const char *worker, store_holdings_fn *done, void *data)
+{
+    pack_text(store_begin(store, "list_holdings", 1, WAITER(read_holdings, done, data)), NULL, worker);
+}
+
+void store_leave(struct store *store, const char *worker)
+{
+    pack_text(store_begin(store, "leave", 1, NO_WAITER), NULL, worker);
+}

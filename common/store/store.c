@@ -1,0 +1,308 @@
+/* store.c: batches of operations, sent one at a time.
+ *
+ * While one batch is with Redis the next fills up, so the busier a role is the more each round trip carries.
+ *
+ *   the connection is lost     the batch goes again after the reconnect, ahead of later ones
+ *   Redis forgot the script    the batch goes again with its source
+ *   Redis refuses the batch    as when it is loading or cannot write its disk: the batch goes again after a pause
+ *   patience runs out          its operations call back with nothing */
+#include "common/store/operation.h"
+
+#include <inttypes.h>
+
+#include "common/base/clock.h"
+#include "common/base/loop.h"
+#include "common/net/redis.h"
+
+extern const char store_script[];
+extern const size_t store_script_size;
+
+enum {
+    MAX_BATCH_OPERATIONS = 512, /* a few milliseconds of Redis's time */
+    MAX_BATCH_BYTES = 2 << 20,
+    PAUSE_MS = 100,
+    REPLICA_WAIT_MS = REDIS_TIMEOUT_MS - 1000,
+    LIST_HEADER_BYTES = 5,
+};
+
+struct attachment {
+    char *key;
+    GBytes *content;
+    int64_t expiry_ms;
+};
+
+struct batch {
+    GString *operations;
+    GArray *waiters;
+    GArray *attachments;
+    size_t attached_bytes;
+    int64_t replicas;
+    int64_t opened_ms;
+    bool was_sent;
+    GBytes *reply; /* kept while the replicas are waited for */
+};
+
+struct store {
+    struct log *log;
+    struct store_options options;
+    char *prefix;
+    char *script_digest;
+    struct redis *redis;
+    struct timer *sender;
+    GQueue batches; /* the first may be with Redis, and the last takes operations unless it was ever sent */
+    bool awaits_reply;
+    bool needs_source;
+    bool is_paused;
+    bool is_closed;
+};
+
+static void attachment_clear(void *data)
+{
+    struct attachment *attachment = data;
+    g_free(attachment->key);
+    g_bytes_unref(attachment->content);
+}
+
+static struct batch *batch_new(void)
+{
+    struct batch *batch = g_new0(struct batch, 1);
+    batch->operations = g_string_set_size(g_string_sized_new(2048), LIST_HEADER_BYTES);
+    batch->waiters = g_array_new(FALSE, FALSE, sizeof(struct waiter));
+    batch->attachments = g_array_new(FALSE, FALSE, sizeof(struct attachment));
+    g_array_set_clear_func(batch->attachments, attachment_clear);
+    batch->opened_ms = clock_steady_ms();
+    return batch;
+}
+
+/* Calls back for every operation of the first batch, with `reply` or, if that is NULL, with nothing. */
+static void end_batch(struct store *store, struct unpacked *reply, bool is_replicated)
+{
+    struct batch *batch = g_queue_pop_head(&store->batches);
+    msgpack_object_array replies = unpack_array(reply ? &reply->root : NULL, "replies");
+    for (unsigned i = 0; i < batch->waiters->len; i++) {
+        const struct waiter *waiter = &g_array_index(batch->waiters, struct waiter, i);
+        const msgpack_object *value = i < replies.size ? unpack_array(&replies.ptr[i], NULL).ptr : NULL;
+        if (waiter->read)
+            waiter->read(waiter, &(struct reply){reply, value, is_replicated});
+    }
+    g_string_free(batch->operations, TRUE);
+    g_array_unref(batch->waiters);
+    g_array_unref(batch->attachments);
+    g_bytes_unref(batch->reply);
+    g_free(batch);
+}
+
+static void deliver(struct store *store, struct slice packed, bool is_replicated)
+{
+    g_auto(unpacked) reply = {0};
+    struct problem problem;
+    if (!unpack(packed, &reply, &problem)) {
+        log_error(store->log, LOG_GENERAL, "the store's script answered with %s", problem.message);
+        end_batch(store, NULL, false);
+        return;
+    }
+    size_t error_count;
+    const char *const *errors = texts_read(&reply, &reply.root, "errors", &error_count);
+    for (size_t i = 0; i < error_count; i++)
+        log_warning_rarely(store->log, "store_operation", "an operation on the store failed: %s", errors[i]);
+    outbox_read(&reply, &store->options);
+    end_batch(store, &reply, is_replicated);
+}
+
+static void on_replicas(void *data, const redisReply *reply)
+{
+    struct store *store = data;
+    if (store->is_closed)
+        return;
+    struct batch *batch = g_queue_peek_head(&store->batches);
+    store->awaits_reply = false;
+    bool is_replicated = reply && reply->type == REDIS_REPLY_INTEGER && reply->integer >= batch->replicas;
+    if (!is_replicated)
+        log_warning_rarely(store->log, "replicas", "fewer than %" PRId64 " Redis replicas confirm what we store",
+                           batch->replicas);
+    g_autoptr(GBytes) script_reply = g_steal_pointer(&batch->reply);
+    deliver(store, slice_of_bytes(script_reply), is_replicated);
+    timer_soon(store->sender);
+}
+
+static bool await_replicas(struct store *store, struct batch *batch, const redisReply *script_reply)
+{
+    g_autofree char *count = g_strdup_printf("%" PRId64, batch->replicas);
+    g_autofree char *timeout = g_strdup_printf("%d", REPLICA_WAIT_MS);
+    const struct slice words[] = {slice_of("WAIT"), slice_of(count), slice_of(timeout)};
+    store->awaits_reply = redis_send(store->redis, words, G_N_ELEMENTS(words), on_replicas, store);
+    if (store->awaits_reply)
+        batch->reply = g_bytes_new(script_reply->str, script_reply->len);
+    return store->awaits_reply;
+}
+
+static void on_script_reply(void *data, const redisReply *reply)
+{
+    struct store *store = data;
+    if (store->is_closed)
+        return;
+    struct batch *batch = g_queue_peek_head(&store->batches);
+    store->awaits_reply = false;
+    if (reply && reply->type == REDIS_REPLY_STRING) {
+        store->needs_source = false;
+        if (batch->replicas && await_replicas(store, batch, reply))
+            return;
+        deliver(store, (struct slice){reply->str, reply->len}, batch->replicas == 0);
+    } else if (reply && reply->type == REDIS_REPLY_ERROR && g_str_has_prefix(reply->str, "NOSCRIPT")) {
+        store->needs_source = true;
+    } else if (reply) {
+        log_warning_rarely(store->log, "store_batch", "Redis refuses our script, and we keep trying: %s",
+                           reply->type == REDIS_REPLY_ERROR ? reply->str : "an answer of the wrong type");
+        store->is_paused = true;
+    }
+    timer_soon(store->sender);
+}
+
+/* The script finds out whether the blob arrived. */
+static void ignore_reply(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const redisReply *reply)
+{
+}
+
+static void send_attachment(struct store *store, const struct attachment *attachment)
+{
+    char expiry[24];
+    g_snprintf(expiry, sizeof expiry, "%" PRId64, attachment->expiry_ms);
+    /* NX, so that a repeat cannot put the expiry back on a blob that the script has adopted. */
+    const struct slice words[] = {
+        slice_of("SET"), slice_of(attachment->key), slice_of_bytes(attachment->content), slice_of("NX"),
+        slice_of("PX"),  slice_of(expiry)};
+    redis_send(store->redis, words, G_N_ELEMENTS(words), ignore_reply, NULL);
+}
+
+static bool send_batch(struct store *store, struct batch *batch)
+{
+    if (!redis_is_up(store->redis))
+        return false;
+    batch->was_sent = true;
+    uint32_t count = GUINT32_TO_BE(batch->waiters->len);
+    batch->operations->str[0] = (char)0xdd; /* array 32 */
+    memcpy(batch->operations->str + 1, &count, sizeof count);
+
+    for (unsigned i = 0; i < batch->attachments->len; i++)
+        send_attachment(store, &g_array_index(batch->attachments, struct attachment, i));
+    const struct slice words[] = {
+        slice_of(store->needs_source ? "EVAL" : "EVALSHA"),
+        store->needs_source ? (struct slice){store_script, store_script_size} : slice_of(store->script_digest),
+        slice_of("0"),
+        slice_of(store->prefix),
+        slice_of_string(batch->operations),
+    };
+    return redis_send(store->redis, words, G_N_ELEMENTS(words), on_script_reply, store);
+}
+
+static bool is_overdue(const struct store *store, const struct batch *batch)
+{
+    return batch && store->options.patience_ms && clock_steady_ms() - batch->opened_ms > store->options.patience_ms;
+}
+
+static void send_next(void *data)
+{
+    struct store *store = data;
+    if (store->awaits_reply || store->is_closed)
+        return;
+    while (is_overdue(store, g_queue_peek_head(&store->batches)))
+        end_batch(store, NULL, false);
+    struct batch *batch = g_queue_peek_head(&store->batches);
+    if (!batch)
+        return;
+    store->awaits_reply = !store->is_paused && send_batch(store, batch);
+    store->is_paused = false;
+    if (!store->awaits_reply)
+        timer_start(store->sender, PAUSE_MS);
+}
+
+static bool takes_more(const struct batch *batch)
+{
+    return batch && !batch->was_sent && batch->waiters->len < MAX_BATCH_OPERATIONS &&
+           batch->operations->len + batch->attached_bytes < MAX_BATCH_BYTES;
+}
+
+GString *store_begin(struct store *store, const char *name, size_t argument_count, struct waiter waiter)
+{
+    if (g_queue_is_empty(&store->batches))
+        timer_soon(store->sender);
+    if (!takes_more(g_queue_peek_tail(&store->batches)))
+        g_queue_push_tail(&store->batches, batch_new());
+    struct batch *batch = g_queue_peek_tail(&store->batches);
+    g_array_append_val(batch->waiters, waiter);
+    pack_array(batch->operations, 1 + argument_count);
+    pack_text(batch->operations, NULL, name);
+    return batch->operations;
+}
+
+void store_attach_blob(struct store *store, const char *key, GBytes *content, int64_t expiry_ms)
+{
+    struct batch *batch = g_queue_peek_tail(&store->batches);
+    g_array_append_vals(batch->attachments, &(struct attachment){g_strdup(key), g_bytes_ref(content), expiry_ms}, 1);
+    batch->attached_bytes += g_bytes_get_size(content);
+}
+
+void store_require_replicas(struct store *store, int64_t count)
+{
+    struct batch *batch = g_queue_peek_tail(&store->batches);
+    batch->replicas = MAX(batch->replicas, count);
+}
+
+static void on_up(void *data)
+{
+    struct store *store = data;
+    timer_soon(store->sender);
+    if (store->options.on_up)
+        store->options.on_up(store->options.data);
+}
+
+static void on_unfit(void *data, const struct problem *problem)
+{
+    struct store *store = data;
+    if (store->options.on_unfit)
+        store->options.on_unfit(store->options.data, problem);
+}
+
+struct store *store_new(struct event_base *loop, struct log *log, const struct config *config,
+                        const struct store_options *options, struct problem *problem)
+{
+    struct store *store = g_new0(struct store, 1);
+    store->log = log;
+    store->options = *options;
+    store->prefix = g_strdup(config->prefix);
+    store->script_digest = g_compute_checksum_for_string(G_CHECKSUM_SHA1, store_script, (gssize)store_script_size);
+    store->sender = timer_new(loop, send_next, store);
+    store->redis = redis_new(loop, log, config,
+                             &(struct redis_options){.on_up = on_up, .on_unfit = on_unfit, .data = store}, problem);
+    if (!store->redis)
+        g_clear_pointer(&store, store_free);
+    return store;
+}
+
+void store_close(struct store *store)
+{
+    store->is_closed = true;
+    while (!g_queue_is_empty(&store->batches))
+        end_batch(store, NULL, false);
+}
+
+void store_free(struct store *store)
+{
+    store_close(store);
+    if (store->redis)
+        redis_free(store->redis);
+    timer_free(store->sender);
+    g_free(store->script_digest);
+    g_free(store->prefix);
+    g_free(store);
+}
+
+bool store_is_up(const struct store *store)
+{
+    return redis_is_up(store->redis);
+}
+
+bool store_is_idle(const struct store *store)
+{
+    return store->batches.length == 0;
+}

@@ -1,0 +1,74 @@
+#include "merger/finish.h"
+
+#include "merger/merge.h"
+
+/* Owns a copy of its job, since a large merge runs on another thread. */
+struct merging {
+    struct role *role;
+    size_t *unfinished;
+    struct merge_job job;
+    GStringChunk *texts;
+    int64_t started_us;
+    GString *findings;
+    struct report report;
+    struct problem problem;
+    bool is_merged;
+    struct contribution contributions[];
+};
+
+static void merge(void *data)
+{
+    struct merging *merging = data;
+    merging->is_merged = merge_findings(merging->contributions, merging->job.count, merging->findings,
+                                        merging->report.counts, &merging->problem);
+    merging->report.findings = slice_of_string(merging->findings);
+}
+
+static void on_merged(void *data)
+{
+    struct merging *merging = data;
+    const struct merge_job *job = &merging->job;
+    store_finish(merging->role->store, job->context->tenant, job->review, job->token,
+                 merging->is_merged ? &merging->report : NULL, &merging->problem);
+    tracer_record(merging->role->tracer, &(struct span){
+                                             .name = "merge",
+                                             .kind = SPAN_INTERNAL,
+                                             .context = job->context,
+                                             .review = job->review,
+                                             .start_us = merging->started_us,
+                                             .end_us = g_get_real_time(),
+                                             .error = merging->is_merged ? NULL : merging->problem.code,
+                                         });
+    --*merging->unfinished;
+    context_unref(job->context);
+    g_string_chunk_free(merging->texts);
+    g_string_free(merging->findings, TRUE);
+    g_free(merging);
+}
+
+void finish_review(struct role *role, const struct merge_job *job, size_t *unfinished)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < job->count; i++)
+        bytes += job->contributions[i].findings.size;
+
+    struct merging *merging = g_malloc(sizeof *merging + job->count * sizeof *merging->contributions);
+    GStringChunk *texts = g_string_chunk_new(bytes + 512);
+    *merging = (struct merging){
+        .role = role,
+        .unfinished = unfinished,
+        .job = {context_ref(job->context), g_string_chunk_insert(texts, job->review),
+                g_string_chunk_insert(texts, job->token), merging->contributions, job->count},
+        .texts = texts,
+        .started_us = g_get_real_time(),
+        .findings = g_string_sized_new(2 * bytes),
+    };
+    for (size_t i = 0; i < job->count; i++) {
+        struct slice findings = job->contributions[i].findings;
+        findings.data = g_string_chunk_insert_len(texts, findings.data, (gssize)findings.size);
+        merging->contributions[i] =
+            (struct contribution){g_string_chunk_insert(texts, job->contributions[i].agent), findings};
+    }
+    ++*unfinished;
+    offload_run(role->offload, bytes, merge, on_merged, merging);
+}

@@ -1,0 +1,104 @@
+/* merger.c: the merger role. It applies results, merges finished reviews, and sweeps for what is overdue. */
+#include "merger/merger.h"
+
+#include "common/base/clock.h"
+#include "common/base/loop.h"
+#include "common/store/fleet.h"
+#include "merger/apply.h"
+#include "merger/finish.h"
+
+#define SWEEP_MS 250 /* how late a retry, or a step that a rate held back, may be */
+#define GRACE_MS (20 * SECOND_MS)
+
+struct merger {
+    struct role *role;
+    struct applier *applier;
+    struct timer *sweeper;
+    bool has_reconnected;
+    size_t unfinished_merges;
+};
+
+static void on_swept(void *data, const struct sweep *sweep)
+{
+    struct merger *merger = data;
+    struct role *role = merger->role;
+    if (!role->is_draining)
+        timer_start(merger->sweeper, sweep && sweep->has_more ? 0 : SWEEP_MS);
+    if (!sweep)
+        return;
+    if (sweep->needs_limits)
+        store_configure(role->store, role->config, true);
+    for (size_t i = 0; i < sweep->dead_count; i++)
+        log_warning(role->log, LOG_GENERAL, "the lease of worker %s ran out; its steps start again",
+                    sweep->dead_workers[i]);
+    metrics_add(role->metrics, METRIC_LEASES_LOST, NULL, (double)sweep->dead_count);
+}
+
+static void sweep(void *data)
+{
+    struct merger *merger = data;
+    store_sweep(merger->role->store, applier_is_caught_up(merger->applier), merger->has_reconnected, on_swept, merger);
+    merger->has_reconnected = false;
+}
+
+static void *start(struct role *role, struct problem *problem)
+{
+    struct applier *applier = applier_new(role, problem);
+    if (!applier)
+        return NULL;
+    struct merger *merger = g_new(struct merger, 1);
+    *merger = (struct merger){role, applier, .sweeper = timer_new(role->loop, sweep, merger)};
+    timer_soon(merger->sweeper);
+    return merger;
+}
+
+static bool is_ready(void *self)
+{
+    return kafka_reader_is_member(applier_reader(((struct merger *)self)->applier));
+}
+
+static void on_store_up(void *self)
+{
+    ((struct merger *)self)->has_reconnected = true;
+}
+
+static void on_merge(void *self, const struct merge_job *job)
+{
+    struct merger *merger = self;
+    finish_review(merger->role, job, &merger->unfinished_merges);
+}
+
+static int64_t drain(void *self)
+{
+    struct merger *merger = self;
+    timer_stop(merger->sweeper);
+    kafka_reader_leave(applier_reader(merger->applier));
+    return GRACE_MS;
+}
+
+/* Nothing here needs a Redis that is away: what is not applied is read again. */
+static bool is_drained(void *self)
+{
+    struct merger *merger = self;
+    return (applier_is_idle(merger->applier) && merger->unfinished_merges == 0) || !store_is_up(merger->role->store);
+}
+
+static void stop(void *self)
+{
+    struct merger *merger = self;
+    applier_free(merger->applier);
+    timer_free(merger->sweeper);
+    g_free(merger);
+}
+
+const struct role_type merger_role = {
+    .name = "merger",
+    .writes_limits = true,
+    .start = start,
+    .is_ready = is_ready,
+    .on_store_up = on_store_up,
+    .on_merge = on_merge,
+    .drain = drain,
+    .is_drained = is_drained,
+    .stop = stop,
+};

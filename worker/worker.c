@@ -1,0 +1,134 @@
+/* worker.c: the worker role. It reads call messages while it has a free slot, and makes a task of each. */
+#include "worker/worker.h"
+
+#include "common/role/dead_letters.h"
+#include "common/store/notices.h"
+#include "worker/lease.h"
+
+enum {
+    /* Extractions and webhooks take no slot. The gate bounds them for the fleet or for a tenant, and this for a worker.
+     */
+    MAX_SLOTLESS_TASKS = 1000
+};
+
+struct worker {
+    struct role *role;
+    struct tasks tasks;
+    struct lease *lease;
+    struct notices *notices;
+};
+
+static bool has_room(void *data)
+{
+    struct worker *worker = data;
+    const struct tasks *tasks = &worker->tasks;
+    /* Without the store we could claim nothing, and would keep the messages from workers that can. */
+    return store_is_up(worker->role->store) && tasks->slots_taken < (size_t)worker->role->config->worker.concurrency &&
+           g_hash_table_size(tasks->by_serial) - tasks->slots_taken < MAX_SLOTLESS_TASKS &&
+           dead_letters_have_room(worker->role->dead_letters);
+}
+
+static void on_message(void *data, struct kafka_message *message)
+{
+    tasks_take(&((struct worker *)data)->tasks, message);
+}
+
+static void on_abort(void *data, const struct notice *notice)
+{
+    tasks_abort_run(&((struct worker *)data)->tasks, notice->token);
+}
+
+static void on_reconnect(void *data)
+{
+    struct worker *worker = data;
+    lease_doubt(worker->lease);
+    kafka_reader_wake(worker->tasks.reader);
+}
+
+static void stop(void *self)
+{
+    struct worker *worker = self;
+    struct tasks *tasks = &worker->tasks;
+    if (worker->lease)
+        tasks_abandon(tasks);
+    g_clear_pointer(&worker->notices, notices_free);
+    if (tasks->workshop.blobs)
+        blobs_free(tasks->workshop.blobs);
+    if (worker->lease) {
+        tasks_close(tasks);
+        lease_free(worker->lease);
+    }
+    http_client_free(tasks->workshop.http);
+    g_clear_pointer(&tasks->reader, kafka_reader_free);
+    g_free(worker);
+}
+
+static void *start(struct role *role, struct problem *problem)
+{
+    struct worker *worker = g_new0(struct worker, 1);
+    struct tasks *tasks = &worker->tasks;
+    worker->role = role;
+    tasks->workshop =
+        (struct workshop){role, http_client_new(role->loop), blobs_new(role->loop, role->log, role->config, problem)};
+
+    struct notices_options aborts = {NOTICES_OF_ABORTS, on_abort, on_reconnect, worker};
+    if (tasks->workshop.blobs)
+        worker->notices = notices_new(role->loop, role->log, role->config, &aborts, problem);
+    struct kafka_reader_options calls = {
+        .group = GROUP_WORKERS, .topic = TOPIC_CALLS, .has_room = has_room, .on_message = on_message, .data = worker};
+    if (worker->notices)
+        tasks->reader = kafka_reader_new(role->loop, role->log, role->config, &calls, problem);
+    if (!tasks->reader) {
+        stop(worker);
+        return NULL;
+    }
+    tasks_open(tasks);
+    worker->lease = lease_new(tasks);
+    return worker;
+}
+
+static bool is_ready(void *self)
+{
+    struct worker *worker = self;
+    return kafka_reader_is_member(worker->tasks.reader) && notices_are_up(worker->notices) &&
+           blobs_are_up(worker->tasks.workshop.blobs);
+}
+
+static void on_reload(void *self)
+{
+    kafka_reader_wake(((struct worker *)self)->tasks.reader);
+}
+
+/* Leaving the group at once lets other workers have the calls that wait, while we finish those that we hold. */
+static int64_t drain(void *self)
+{
+    struct worker *worker = self;
+    kafka_reader_leave(worker->tasks.reader);
+    return worker->role->config->worker.grace_ms;
+}
+
+static void hurry(void *self)
+{
+    tasks_hand_back(&((struct worker *)self)->tasks);
+}
+
+static bool is_drained(void *self)
+{
+    struct worker *worker = self;
+    if (g_hash_table_size(worker->tasks.by_serial) > 0)
+        return false;
+    lease_end(worker->lease);
+    return true;
+}
+
+const struct role_type worker_role = {
+    .name = "worker",
+    .start = start,
+    .is_ready = is_ready,
+    .on_reload = on_reload,
+    .on_store_up = on_reconnect,
+    .drain = drain,
+    .hurry = hurry,
+    .is_drained = is_drained,
+    .stop = stop,
+};
