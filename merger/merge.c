@@ -214,8 +214,9 @@ static struct entry entry_of(const struct finding *finding, const struct contrib
 {
     struct entry entry = {.finding = finding, .source = source, .message = wording_of(finding->message)};
     if (!is_located(&entry)) {
-        g_auto(wording) quote = wording_of(finding->quote);
+        struct wording quote = wording_of(finding->quote);
         entry.passage = quote.digest;
+        wording_clear(&quote);
     }
     return entry;
 }
