@@ -33,11 +33,6 @@ static int64_t position_of(const struct entry *entry)
     return is_located(entry) ? entry->finding->location.start : INT64_MAX;
 }
 
-static bool slices_equal(struct slice a, struct slice b)
-{
-    return a.size == b.size && (!a.size || memcmp(a.data, b.data, a.size) == 0);
-}
-
 /* At least half of the shorter quote lies within the other. */
 static bool share_passage(const struct entry *a, const struct entry *b)
 {

@@ -33,6 +33,11 @@ static inline bool slice_equals(struct slice slice, const char *text)
     return slice.data && slice.size == strlen(text) && memcmp(slice.data, text, slice.size) == 0;
 }
 
+static inline bool slices_equal(struct slice a, struct slice b)
+{
+    return a.size == b.size && (!a.size || memcmp(a.data, b.data, a.size) == 0);
+}
+
 /* Turns each byte that is not valid UTF-8 into "?", in place: for messages that were cut to fit, or quote others. */
 static inline void text_mend(char *text)
 {

@@ -1,0 +1,233 @@
+#include "worker/agent/locate.h"
+
+#include <stdlib.h>
+
+#include "worker/agent/fold.h"
+#include "worker/agent/haystack.h"
+
+#define MAX_OMITTED_BYTES 2000 /* by one ellipsis */
+#define MAX_TRIES 32           /* occurrences of one quote that are looked at for a better one */
+
+/* Bytes of the text; `end` is 0 where there is none. */
+struct span {
+    size_t start;
+    size_t end;
+};
+
+struct locator {
+    struct haystack exact;
+    struct fold fold; /* made when a quote first needs it */
+    struct haystack folded;
+};
+
+static bool splits_word(struct slice text, size_t offset)
+{
+    return offset > 0 && offset < text.size && g_ascii_isalnum(text.data[offset - 1]) &&
+           g_ascii_isalnum(text.data[offset]);
+}
+
+/* "Clause 1" is not meant to be the start of "Clause 12", if it also stands by itself. */
+static struct span find_exact(struct locator *locator, struct slice quote, size_t from)
+{
+    struct slice text = locator->exact.text;
+    size_t first = haystack_find(&locator->exact, quote, from), start = first;
+    for (unsigned tries = 0; start != NOT_FOUND && tries < MAX_TRIES; tries++) {
+        if (!splits_word(text, start) && !splits_word(text, start + quote.size))
+            return (struct span){start, start + quote.size};
+        start = haystack_find(&locator->exact, quote, start + 1);
+    }
+    return first == NOT_FOUND ? (struct span){0} : (struct span){first, first + quote.size};
+}
+
+static struct slice strip(struct slice quote, const char *marks)
+{
+    while (quote.size && strchr(marks, quote.data[0]))
+        quote = (struct slice){quote.data + 1, quote.size - 1};
+    while (quote.size && strchr(marks, quote.data[quote.size - 1]))
+        quote.size--;
+    return quote;
+}
+
+/* Takes from `rest` what comes before its next ellipsis. */
+static struct slice take_piece(struct slice *rest)
+{
+    const char *end = rest->data + rest->size, *dots = memmem(rest->data, rest->size, "...", 3);
+    if (!dots) {
+        struct slice last = *rest;
+        *rest = (struct slice){end, 0};
+        return last;
+    }
+    struct slice piece = {rest->data, dots - rest->data};
+    while (dots < end && *dots == '.')
+        dots++;
+    if (piece.size && dots < end && strchr("[(", piece.data[piece.size - 1]) && strchr("])", *dots)) {
+        piece.size--;
+        dots++;
+    }
+    *rest = (struct slice){dots, end - dots};
+    return piece;
+}
+
+/* Where the last of the pieces ends, if each follows closely on the one before. */
+static size_t follow_pieces(struct slice text, struct slice rest, size_t end)
+{
+    while (rest.size) {
+        struct slice piece = take_piece(&rest);
+        size_t reach = MIN(text.size - end, MAX_OMITTED_BYTES + piece.size);
+        const char *found = memmem(text.data + end, reach, piece.data, piece.size);
+        if (!found)
+            return 0;
+        end = found - text.data + piece.size;
+    }
+    return end;
+}
+
+static struct span find_pieces(struct haystack *folded, struct slice rest, size_t from)
+{
+    struct slice first = take_piece(&rest);
+    struct span best = {0};
+    for (unsigned tries = 0; tries < MAX_TRIES; tries++) {
+        size_t start = haystack_find(folded, first, from);
+        if (start == NOT_FOUND || (best.end && start >= best.end))
+            break;
+        /* A later start that reaches the same end omits less. */
+        size_t end = follow_pieces(folded->text, rest, start + first.size);
+        if (end && (!best.end || end == best.end))
+            best = (struct span){start, end};
+        from = start + 1;
+    }
+    return best;
+}
+
+static struct span find_folded(struct locator *locator, struct slice quote, size_t from)
+{
+    if (!locator->fold.text) {
+        locator->fold = fold_new(locator->exact.text);
+        locator->folded.text = slice_of_string(locator->fold.text);
+    }
+    struct fold fold = fold_new(quote);
+    struct slice needle = slice_of_string(fold.text);
+    size_t start = haystack_find(&locator->folded, needle, from);
+    struct span span = {start, start + needle.size};
+    if (start == NOT_FOUND)
+        span = find_pieces(&locator->folded, strip(needle, "'.,;"), from);
+    fold_clear(&fold);
+    return span;
+}
+
+/* How far the search for one finding's quote has come, for when the finding is given again. */
+struct progress {
+    bool is_folded;
+    size_t from;
+    struct span last;
+};
+
+static struct span find(struct locator *locator, struct slice quote, struct progress *progress)
+{
+    struct span span = progress->is_folded ? (struct span){0} : find_exact(locator, quote, progress->from);
+    if (!span.end && !progress->last.end)
+        progress->is_folded = true;
+    if (progress->is_folded)
+        span = find_folded(locator, quote, progress->from);
+    progress->from = span.end ? span.end : SIZE_MAX / 2;
+    if (span.end && progress->is_folded) {
+        struct slice first = fold_origin(&locator->fold, span.start), last = fold_origin(&locator->fold, span.end - 1);
+        span = (struct span){first.data - locator->exact.text.data, last.data + last.size - locator->exact.text.data};
+    }
+    if (span.end)
+        progress->last = span;
+    return progress->last;
+}
+
+static guint hash_slice(guint hash, struct slice text)
+{
+    for (size_t i = 0; i < text.size; i++)
+        hash = hash * 33 + (unsigned char)text.data[i];
+    return hash;
+}
+
+static guint hash_finding(const void *key)
+{
+    const struct finding *finding = key;
+    return hash_slice(hash_slice(0, finding->quote), finding->message);
+}
+
+static gboolean equal_findings(const void *left, const void *right)
+{
+    const struct finding *a = left, *b = right;
+    return slices_equal(a->quote, b->quote) && slices_equal(a->message, b->message) && slices_equal(a->rule, b->rule);
+}
+
+/* One end of a span, and where its count of characters goes. */
+struct edge {
+    size_t offset;
+    int64_t *character;
+    unsigned *page; /* NULL at the far end */
+};
+
+static int compare_edges(const void *left, const void *right)
+{
+    const struct edge *a = left, *b = right;
+    return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+static int64_t count_characters(const char *at, const char *end)
+{
+    const uint64_t ones = UINT64_MAX / 255;
+    int64_t count = end - at;
+    for (uint64_t word; end - at >= (ptrdiff_t)sizeof word; at += sizeof word) {
+        memcpy(&word, at, sizeof word);
+        uint64_t continuations = (word >> 7) & ~(word >> 6) & ones;
+        count -= (int64_t)((continuations * ones) >> 56);
+    }
+    for (; at < end; at++)
+        count -= (*at & 0xC0) == 0x80;
+    return count;
+}
+
+/* Turns bytes into characters and pages, in one pass over the text. */
+static void measure(struct slice text, const struct part *part, struct edge *edges, size_t count)
+{
+    qsort(edges, count, sizeof *edges, compare_edges);
+    int64_t character = part->first_character;
+    unsigned page = part->first_page;
+    const char *at = text.data;
+    for (const struct edge *edge = edges; edge < edges + count; edge++) {
+        const char *end = text.data + edge->offset;
+        character += count_characters(at, end);
+        for (; page && (at = memchr(at, '\f', end - at)); at++)
+            page++;
+        at = end;
+        *edge->character = character;
+        if (edge->page)
+            *edge->page = page;
+    }
+}
+
+void locate_quotes(struct slice text, const struct part *part, struct finding *findings, size_t count)
+{
+    struct locator locator = {.exact.text = text};
+    g_autoptr(GHashTable) seen = g_hash_table_new(hash_finding, equal_findings);
+    g_autofree struct progress *progresses = g_new0(struct progress, count);
+    g_autofree struct edge *edges = g_new(struct edge, 2 * count);
+    size_t edge_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct location *location = &findings[i].location;
+        *location = (struct location){0};
+        if (!findings[i].quote.size)
+            continue;
+        struct progress *progress = g_hash_table_lookup(seen, &findings[i]);
+        if (!progress)
+            g_hash_table_insert(seen, &findings[i], progress = &progresses[i]);
+        struct span span = find(&locator, findings[i].quote, progress);
+        if (span.end) {
+            edges[edge_count++] = (struct edge){span.start, &location->start, &location->page};
+            edges[edge_count++] = (struct edge){span.end, &location->end, NULL};
+        }
+    }
+    if (edge_count)
+        measure(text, part, edges, edge_count);
+    haystack_clear(&locator.exact);
+    haystack_clear(&locator.folded);
+    fold_clear(&locator.fold);
+}

@@ -1,0 +1,35 @@
+/* question.h: what one call asks, whatever the API that it goes through. Everything here is borrowed. */
+#pragma once
+
+#include "common/config/config.h"
+#include "common/review/review.h"
+
+struct question {
+    const struct endpoint *endpoint;
+    const struct context *context;
+    const struct step_ref *ref;
+    const char *span_id;
+    const struct details *details;
+    const struct plan *plan;
+    const struct agent *agent;
+    unsigned stage;            /* from 1 */
+    const char *const *chosen; /* the ids of the checks that a second stage runs */
+    size_t chosen_count;
+    unsigned part; /* from 1 */
+    unsigned parts;
+};
+
+/* Whether the answer is a choice of checks, and not findings. */
+static inline bool question_chooses(const struct question *question)
+{
+    return question->agent->choose && question->stage == 1;
+}
+
+static inline const char *question_prompt(const struct question *question)
+{
+    return question_chooses(question) ? question->agent->choose : question->agent->prompt;
+}
+
+/* The rules and the checks that go with the question, one by one: NULL after the last. */
+const struct criterion *question_rule(const struct question *question, size_t index);
+const struct criterion *question_check(const struct question *question, size_t index);

@@ -1,0 +1,26 @@
+/* sse.h: server-sent events, from bytes that may be cut anywhere.
+ *
+ * Lines end in LF, CRLF or CR. Comments and fields other than `data` are dropped: both model APIs repeat an event's
+ * name in its data. */
+#pragma once
+
+#include "common/base/slice.h"
+
+/* Starts out zeroed, and allocates only once a line or an event spans two reads. */
+struct sse {
+    GString *line;
+    GString *data;
+    bool has_data;
+    bool after_cr;
+};
+
+enum sse_status {
+    SSE_MORE,
+    SSE_STOPPED, /* by `on_event` */
+    SSE_TOO_LARGE,
+};
+
+typedef bool sse_event_fn(void *listener, struct slice data);
+
+enum sse_status sse_feed(struct sse *sse, struct slice bytes, sse_event_fn *on_event, void *listener);
+void sse_clear(struct sse *sse);

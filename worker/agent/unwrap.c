@@ -1,0 +1,98 @@
+#include "worker/agent/unwrap.h"
+
+#include "worker/agent/skim.h"
+
+#define ESCAPE_SIZE (sizeof "\\u0000" - 1)
+/* Each may cost a pass over the text. */
+#define MAX_FALSE_STARTS 200
+
+/* The value of the \uXXXX at `at`, or -1. */
+static int read_escape(const char *at, const char *end)
+{
+    if ((size_t)(end - at) < ESCAPE_SIZE || at[0] != '\\' || at[1] != 'u')
+        return -1;
+    int unit = 0;
+    for (size_t i = 2; i < ESCAPE_SIZE; i++) {
+        if (!g_ascii_isxdigit(at[i]))
+            return -1;
+        unit = unit << 4 | g_ascii_xdigit_value(at[i]);
+    }
+    return unit;
+}
+
+json_t *unwrap_parse(char *json, size_t size, struct problem *problem)
+{
+    char *end = json + size;
+    for (char *at = json; end - at > 1 && (at = memchr(at, '\\', end - at - 1)); at += 2) {
+        int unit = read_escape(at, end);
+        if ((unit & ~0x3FF) == 0xD800 && (read_escape(at + ESCAPE_SIZE, end) & ~0x3FF) == 0xDC00)
+            at += ESCAPE_SIZE;
+        else if (unit == 0 || (unit & ~0x7FF) == 0xD800)
+            memcpy(at, "\\ufffd", ESCAPE_SIZE);
+    }
+    return json_parse((struct slice){json, size}, problem);
+}
+
+static bool starts_with(struct slice text, const char *prefix)
+{
+    return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
+}
+
+/* Whether `text` begins with "key": in quote marks of either kind. */
+static bool starts_with_member(struct slice text, const char *key)
+{
+    size_t size = strlen(key) + 2;
+    return text.size > size && memcmp(text.data + 1, key, size - 2) == 0 && text.data[size - 1] == text.data[0] &&
+           starts_with(skim_space((struct slice){text.data + size, text.size - size}), ":");
+}
+
+/* What has turned up since the reasoning ended. */
+struct sighting {
+    struct slice answer;
+    bool has_rival; /* another answer, whole or broken */
+    bool is_reasoning;
+};
+
+/* Objects are stepped over whole, so that a tag within a finding's quote means nothing. Some servers leave out the
+ * opening tag, so a closing one alone makes a draft of all before it. */
+static struct sighting look_for_answer(struct slice rest, const char *key)
+{
+    struct sighting sighting = {0};
+    for (size_t false_starts = 0, step; rest.size; rest = (struct slice){rest.data + step, rest.size - step}) {
+        step = 1;
+        if (rest.data[0] == '{') {
+            struct slice value, object = {rest.data, skim_object(rest, (const char *const[]){key, NULL}, &value)};
+            struct slice inside = skim_space((struct slice){rest.data + 1, rest.size - 1});
+            if (!object.size && starts_with(inside, "\"") && ++false_starts > MAX_FALSE_STARTS)
+                return (struct sighting){0};
+            if (object.size && value.data) {
+                sighting.has_rival |=
+                    sighting.answer.data && (sighting.answer.size != object.size ||
+                                             memcmp(sighting.answer.data, object.data, object.size) != 0);
+                sighting.answer = object;
+            }
+            step = MAX(object.size, 1);
+        } else if (rest.data[0] == '"' || rest.data[0] == '\'') {
+            sighting.has_rival |= starts_with_member(rest, key);
+        } else if (starts_with(rest, "</think>") || starts_with(rest, "</thinking>")) {
+            sighting = (struct sighting){0};
+        } else if (starts_with(rest, "<think>") || starts_with(rest, "<thinking>")) {
+            sighting.is_reasoning = true;
+        }
+    }
+    return sighting;
+}
+
+json_t *unwrap_answer(char *text, size_t size, const char *key, struct problem *problem)
+{
+    struct sighting sighting = look_for_answer((struct slice){text, size}, key);
+    if (sighting.is_reasoning)
+        problem_set(problem, "invalid_answer", "the model's reasoning never ended");
+    else if (!sighting.answer.data)
+        problem_set(problem, "invalid_answer", "it holds no well-formed JSON object with \"%s\"", key);
+    else if (sighting.has_rival)
+        problem_set(problem, "invalid_answer", "it holds more than one list of %s", key);
+    else
+        return unwrap_parse(text + (sighting.answer.data - text), sighting.answer.size, problem);
+    return NULL;
+}

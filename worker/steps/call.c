@@ -1,0 +1,320 @@
+/* call.c: one call to an agent.
+ *
+ *     get the text ──► send, and take in the reply ──► read the answer ──► get the text again ──► conclude
+ *
+ * The text is needed the second time only to locate quotes, or to keep it out of an error message. Reading and
+ * concluding go to another thread when they are large.
+ *
+ *     the store is away          we wait for it
+ *     the text is gone           a final failure
+ *     the transfer goes wrong    diagnose.h says what that means, unless the end marker had already come
+ *     an abort                   closes the transfer or stops the wait; work on another thread ends first */
+#include "common/base/clock.h"
+#include "common/base/loop.h"
+#include "worker/agent/answer.h"
+#include "worker/agent/api.h"
+#include "worker/agent/diagnose.h"
+#include "worker/agent/locate.h"
+#include "worker/agent/redact.h"
+#include "worker/steps/texts.h"
+
+/* A refusal comes quickly, and an answer may take minutes to begin. */
+#define PROBE_PROOF_MS (2 * SECOND_MS)
+#define PROBE_LOOK_MS 100
+/* After the end marker, for the response to end too, which lets the connection be used again. */
+#define LINGER_MS SECOND_MS
+/* Roughly what a byte costs in parsing, locating or redacting, against one that is only copied. */
+#define WORK_FACTOR 4
+
+/* What a call gains once its transfer has ended. */
+struct ending {
+    bool has_failed;
+    struct failure failure;
+    char *complaint; /* the endpoint's own words */
+    struct answer answer;
+    GBytes *text;
+    GBytes *payload;
+};
+
+struct call {
+    struct step *step;
+    struct texts *texts;
+    struct question question;
+    struct text_wait wait;
+    struct http_transfer *transfer;
+    struct timer *timer;  /* watches a probe, or bounds the lingering */
+    int64_t connected_ms; /* of a probe */
+    int64_t least_input_tokens;
+    bool is_unproven;
+    bool is_aborted;
+    struct reply reply;
+    struct ending *ending;
+};
+
+static void end(void *data)
+{
+    struct call *call = data;
+    struct step *step = call->step;
+    struct ending *ending = call->ending;
+    const struct endpoint *endpoint = call->question.endpoint;
+
+    step->usage = call->reply.usage;
+    step->usage.cost = ((double)step->usage.input_tokens * endpoint->input_price +
+                        (double)step->usage.output_tokens * endpoint->output_price) /
+                       1e6;
+    step->model = call->reply.model ? g_steal_pointer(&call->reply.model) : g_strdup(endpoint->model);
+    reply_clear(&call->reply);
+    g_free(call);
+    answer_clear(&ending->answer);
+    g_bytes_unref(ending->text);
+    g_free(ending->complaint);
+
+    if (ending->has_failed)
+        step_fail(step, &ending->failure);
+    else
+        step_succeed(step, ending->payload);
+    g_free(ending);
+}
+
+static void fail(struct call *call, enum failure_kind kind, const char *code, const char *message)
+{
+    if (!call->ending)
+        call->ending = g_new0(struct ending, 1);
+    if (!call->ending->has_failed) {
+        call->ending->has_failed = true;
+        call->ending->failure.kind = kind;
+        problem_set(&call->ending->failure.problem, code, "%s", message);
+    }
+    end(call);
+}
+
+static void fail_as_aborted(struct call *call)
+{
+    fail(call, FAILURE_PASSING, "aborted", "the call was closed");
+}
+
+static void fail_for_lost_text(struct call *call)
+{
+    fail(call, FAILURE_FINAL, "text_lost", "the document's text is no longer in the store; submit it again");
+}
+
+/* On any thread. */
+static void conclude(void *data)
+{
+    struct call *call = data;
+    struct ending *ending = call->ending;
+    struct slice text = slice_of_bytes(ending->text);
+    if (ending->has_failed) {
+        redact(ending->complaint, &call->question, text, &ending->failure.problem);
+        return;
+    }
+    GArray *findings = ending->answer.findings;
+    if (ending->answer.has_quotes)
+        locate_quotes(text, &call->step->grant->part, &g_array_index(findings, struct finding, 0), findings->len);
+    ending->payload = answer_pack(&ending->answer);
+}
+
+static size_t answer_bytes(const struct call *call)
+{
+    const GString *source = call->reply.text ? call->reply.text : call->reply.body;
+    return source ? source->len : 0;
+}
+
+static void offload(struct call *call, size_t bytes, void (*work)(void *), void (*done)(void *))
+{
+    offload_run(call->step->workshop->role->offload, bytes * WORK_FACTOR, work, done, call);
+}
+
+static void on_text_again(void *data, const struct excerpt *excerpt)
+{
+    struct call *call = data;
+    if (!excerpt) {
+        fail_for_lost_text(call);
+        return;
+    }
+    call->ending->text = g_bytes_ref(excerpt->raw);
+    offload(call, g_bytes_get_size(excerpt->raw) + answer_bytes(call), conclude, end);
+}
+
+static void get_text(struct call *call, enum excerpt_form form, void (*ready)(void *, const struct excerpt *))
+{
+    call->wait = (struct text_wait){.form = form, .ready = ready, .data = call};
+    texts_get(call->texts, call->step->grant->blob_key, &call->step->grant->part, &call->wait);
+}
+
+static void on_judged(void *data)
+{
+    struct call *call = data;
+    const struct ending *ending = call->ending;
+    if (call->is_aborted)
+        fail_as_aborted(call);
+    else if (ending->has_failed ? ending->complaint != NULL : ending->answer.has_quotes)
+        get_text(call, EXCERPT_RAW, on_text_again);
+    else if (ending->has_failed)
+        end(call);
+    else
+        offload(call, answer_bytes(call), conclude, end);
+}
+
+/* On any thread. */
+static void read_answer(void *data)
+{
+    struct call *call = data;
+    struct ending *ending = call->ending;
+    ending->failure.kind = FAILURE_PASSING;
+    ending->has_failed = !answer_read(&call->reply, &call->question, &ending->answer, &ending->failure.problem);
+    ending->complaint = g_steal_pointer(&ending->answer.complaint);
+}
+
+static void prove(struct call *call)
+{
+    if (call->is_unproven) {
+        call->is_unproven = false;
+        g_clear_pointer(&call->timer, timer_free);
+        step_prove_endpoint(call->step);
+    }
+}
+
+static void watch_probe(void *data)
+{
+    struct call *call = data;
+    int status = http_status(call->transfer);
+    if (!call->connected_ms && http_is_connected(call->transfer))
+        call->connected_ms = clock_steady_ms();
+    bool is_unrefused = !status && call->connected_ms && clock_steady_ms() - call->connected_ms >= PROBE_PROOF_MS;
+    if (status_is_success(status) || is_unrefused)
+        prove(call);
+}
+
+static void stop_lingering(void *data)
+{
+    struct call *call = data;
+    http_cancel(call->transfer);
+}
+
+static bool on_data(void *data, struct http_transfer *transfer, struct slice bytes)
+{
+    struct call *call = data;
+    int status = http_status(transfer);
+    if (!reply_feed(&call->reply, status, bytes))
+        return false;
+    if (status_is_success(status))
+        prove(call);
+    if (call->reply.has_ended && !call->timer) {
+        call->timer = timer_new(call->step->workshop->role->loop, stop_lingering, call);
+        timer_start(call->timer, LINGER_MS);
+    }
+    return true;
+}
+
+static void diagnose_response(struct call *call, const struct http_transfer *transfer)
+{
+    struct ending *ending = call->ending;
+    struct slice body = call->reply.body ? slice_of_string(call->reply.body) : (struct slice){0};
+    ending->complaint =
+        diagnose_error(http_status(transfer), http_header(transfer, "x-should-retry"), body, &ending->failure);
+    g_autofree char *milliseconds = g_strdup(http_header(transfer, "retry-after-ms"));
+    ending->failure.retry_after_ms =
+        diagnose_wait_ms(milliseconds, http_header(transfer, "Retry-After"), clock_unix_ms());
+}
+
+static void on_done(void *data, struct http_transfer *transfer, enum http_end how, const char *detail)
+{
+    struct call *call = data;
+    struct reply *reply = &call->reply;
+    struct ending *ending = call->ending = g_new0(struct ending, 1);
+    call->transfer = NULL;
+    g_clear_pointer(&call->timer, timer_free);
+    int status = http_status(transfer);
+    if (how == HTTP_ANSWERED)
+        reply_finish(reply, status);
+
+    if (call->is_aborted) {
+        fail_as_aborted(call);
+        return;
+    }
+    if ((status >= 300 && how != HTTP_UNREACHABLE) || reply->fault == FAULT_REPORTED) {
+        diagnose_response(call, transfer);
+    } else if (how != HTTP_ANSWERED && how != HTTP_STOPPED && !reply->has_ended && reply->stop == STOP_FINISHED) {
+        diagnose_transfer(how, detail, &ending->failure);
+    } else if (reply_is_complete(reply, call->least_input_tokens, &ending->failure)) {
+        offload(call, answer_bytes(call), read_answer, on_judged);
+        return;
+    }
+    ending->has_failed = true;
+    on_judged(call);
+}
+
+static void on_text(void *data, const struct excerpt *excerpt)
+{
+    static const struct http_handlers handlers = {.on_data = on_data, .on_done = on_done};
+    struct call *call = data;
+    if (!excerpt) {
+        fail_for_lost_text(call);
+        return;
+    }
+    call->least_input_tokens = api_type_of(call->question.endpoint)->is_model ? excerpt->least_tokens : 0;
+    struct request request;
+    struct http_request http = request_build(&request, &call->question, excerpt);
+    call->transfer = http_start(call->step->workshop->http, &http, &handlers, call);
+    request_clear(&request);
+    if (call->is_unproven) {
+        call->timer = timer_new(call->step->workshop->role->loop, watch_probe, call);
+        timer_repeat(call->timer, PROBE_LOOK_MS);
+    }
+}
+
+static void start(void *shared, struct step *step)
+{
+    const struct grant *grant = step->grant;
+    const struct endpoint *endpoint = config_endpoint(step->config, grant->lane);
+    if (!endpoint) {
+        struct failure failure = {.kind = FAILURE_PASSING};
+        problem_set(&failure.problem, "unknown_endpoint", "a worker's configuration has no endpoint \"%s\"",
+                    grant->lane);
+        step_fail(step, &failure);
+        return;
+    }
+    struct call *call = step->state = g_new(struct call, 1);
+    *call = (struct call){.step = step, .texts = shared, .is_unproven = grant->is_probe, .reply.endpoint = endpoint};
+    call->question = (struct question){
+        .endpoint = endpoint,
+        .context = step->context,
+        .ref = &step->ref,
+        .span_id = step->span_id,
+        .details = &grant->details,
+        .plan = step->plan,
+        .agent = plan_agent(step->plan, grant->agent),
+        .stage = grant->stage,
+        .chosen = grant->checks,
+        .chosen_count = grant->check_count,
+        .part = grant->part_number,
+        .parts = grant->part_count,
+    };
+    g_assert(call->question.agent); /* the store made the step from this very plan */
+    get_text(call, api_excerpt_form(endpoint), on_text);
+}
+
+static void abort_call(struct step *step)
+{
+    struct call *call = step->state;
+    call->is_aborted = true;
+    if (call->transfer) {
+        http_cancel(call->transfer);
+    } else if (call->wait.text) {
+        texts_cancel(&call->wait);
+        fail_as_aborted(call);
+    }
+}
+
+static void *open_texts(const struct workshop *workshop)
+{
+    return texts_new(workshop);
+}
+
+static void close_texts(void *shared)
+{
+    texts_free(shared);
+}
+
+const struct step_runner call_runner = {.open = open_texts, .close = close_texts, .start = start, .abort = abort_call};
