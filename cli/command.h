@@ -44,3 +44,4 @@ static inline const struct config *command_load_config(const struct command *com
 }
 
 extern const struct command version_command;
+extern const struct command topics_command;

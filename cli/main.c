@@ -15,7 +15,7 @@ static const struct {
 
     {.heading = "Review documents"},
 
-    {.heading = "Operate a fleet"},
+    {.heading = "Operate a fleet"},    {.command = &topics_command},
 
     {.heading = "About this program"}, {.command = &version_command},
 };

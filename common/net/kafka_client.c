@@ -1,15 +1,10 @@
 #include "common/net/kafka_client.h"
 
-#include <pthread.h>
 #include <sys/eventfd.h>
 #include <syslog.h>
 #include <unistd.h>
 
 #include "common/net/kafka_watch.h"
-
-enum {
-    DESTROY_TIMEOUT_S = 2
-};
 
 struct kafka_client {
     struct kafka_client_options options;
@@ -94,14 +89,10 @@ struct kafka_client *kafka_client_new(struct event_base *loop, struct log *log, 
                                       rd_kafka_conf_t *conf, const struct kafka_client_options *options,
                                       struct problem *problem)
 {
-    char error[400];
     rd_kafka_conf_set_events(conf, options->events | RD_KAFKA_EVENT_LOG | RD_KAFKA_EVENT_ERROR);
-    rd_kafka_t *handle = rd_kafka_new(options->type, conf, error, sizeof error);
-    if (!handle) {
-        rd_kafka_conf_destroy(conf);
-        problem_set(problem, "invalid_config", "kafka.properties: %s", error);
+    rd_kafka_t *handle = kafka_handle_new(options->type, conf, problem);
+    if (!handle)
         return NULL;
-    }
 
     struct kafka_client *client = g_new(struct kafka_client, 1);
     *client = (struct kafka_client){.options = *options, .log = log, .handle = handle};
@@ -128,25 +119,6 @@ struct kafka_client *kafka_client_new(struct event_base *loop, struct log *log, 
     return client;
 }
 
-static void *destroy_handle(void *handle)
-{
-    rd_kafka_destroy_flags(handle, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
-    return NULL;
-}
-
-/* librdkafka waits for its threads, which may be in a name lookup or, in older versions, stuck for good. */
-static void destroy_in_time(rd_kafka_t *handle)
-{
-    pthread_t thread;
-    if (pthread_create(&thread, NULL, destroy_handle, handle) != 0)
-        return;
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += DESTROY_TIMEOUT_S;
-    if (pthread_timedjoin_np(thread, NULL, &deadline) != 0)
-        pthread_detach(thread);
-}
-
 void kafka_client_free(struct kafka_client *client)
 {
     if (!client)
@@ -160,7 +132,7 @@ void kafka_client_free(struct kafka_client *client)
             rd_kafka_topic_destroy(client->topics[topic]);
     rd_kafka_queue_io_event_enable(client->events, -1, NULL, 0);
     rd_kafka_queue_destroy(client->events);
-    destroy_in_time(client->handle);
+    kafka_handle_free(client->handle);
     event_free(client->woken);
     close(client->wake_fd);
     g_free(client);

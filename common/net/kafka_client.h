@@ -6,7 +6,7 @@
 
 #include <event2/event.h>
 
-#include "common/net/kafka_settings.h"
+#include "common/net/kafka_handle.h"
 
 struct kafka_client_options {
     rd_kafka_type_t type;

@@ -291,7 +291,7 @@ static rd_kafka_conf_t *make_conf(const struct config *config, const struct kafk
         {rd_kafka_version() >= FIRST_VERSION_WITH_QUEUE_BACKOFF ? "fetch.queue.backoff.ms" : NULL, "20"},
         {0},
     };
-    return kafka_settings_make(config, settings, problem);
+    return kafka_conf_new(config, settings, problem);
 }
 
 struct kafka_reader *kafka_reader_new(struct event_base *loop, struct log *log, const struct config *config,

@@ -2,6 +2,8 @@
 
 #include <stdatomic.h>
 
+#include "common/net/kafka_admin.h"
+
 enum {
     ANSWER_TIMEOUT_MS = 1000,
     PERIOD_MS = 1000,
@@ -22,27 +24,14 @@ struct kafka_watch {
     char *complaint; /* the one logged last; NULL while all is well */
 };
 
-static rd_kafka_resp_err_t topic_state(const rd_kafka_metadata_t *metadata, const char *name)
-{
-    for (int i = 0; i < metadata->topic_cnt; i++)
-        if (g_str_equal(metadata->topics[i].topic, name))
-            return metadata->topics[i].err;
-    return RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
-}
-
 /* NULL if there is nothing to complain of. */
-static char *find_complaint(const struct kafka_watch *watch, const rd_kafka_metadata_t *metadata)
+static char *find_complaint(const struct kafka_watch *watch, kafka_metadata *metadata)
 {
-    for (enum topic topic = 0; topic < TOPIC_COUNT; topic++) {
-        if (!watch->topics[topic])
-            continue;
-        const char *name = rd_kafka_topic_name(watch->topics[topic]);
-        rd_kafka_resp_err_t error = topic_state(metadata, name);
-        if (error == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART)
-            return g_strdup_printf("waiting for the topic %s, which does not exist: run reviewfleet topics", name);
-        if (error)
-            return g_strdup_printf("waiting for the topic %s: %s", name, rd_kafka_err2str(error));
-    }
+    struct problem problem;
+    for (enum topic topic = 0; topic < TOPIC_COUNT; topic++)
+        if (watch->topics[topic] &&
+            !kafka_metadata_topic(metadata, rd_kafka_topic_name(watch->topics[topic]), &problem))
+            return g_strconcat("waiting for Kafka: ", problem.message, NULL);
     return NULL;
 }
 

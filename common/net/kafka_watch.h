@@ -4,7 +4,7 @@
  * own view, so a topic that was just made is used at once. */
 #pragma once
 
-#include "common/net/kafka_settings.h"
+#include "common/net/kafka_handle.h"
 
 struct kafka_watch;
 

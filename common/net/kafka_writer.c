@@ -149,7 +149,7 @@ static void on_reports(void *data, rd_kafka_event_t *event);
 
 static struct kafka_client *open_client(struct kafka_writer *writer, bool batching, struct problem *problem)
 {
-    rd_kafka_conf_t *conf = kafka_settings_make(writer->config, settings, problem);
+    rd_kafka_conf_t *conf = kafka_conf_new(writer->config, settings, problem);
     if (!conf)
         return NULL;
     if (!batching)

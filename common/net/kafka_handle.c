@@ -1,5 +1,8 @@
-#include "common/net/kafka_settings.h"
+#include "common/net/kafka_handle.h"
 
+#include <pthread.h>
+
+#define DESTROY_TIMEOUT_S 2
 #define FIRST_VERSION_WITH_WORKING_SCRAM 0x02060100
 
 static const struct kafka_setting common_settings[] = {
@@ -83,8 +86,8 @@ static bool can_authenticate(const rd_kafka_conf_t *conf, struct problem *proble
                        mechanism, rd_kafka_version_str());
 }
 
-rd_kafka_conf_t *kafka_settings_make(const struct config *config, const struct kafka_setting *settings,
-                                     struct problem *problem)
+rd_kafka_conf_t *kafka_conf_new(const struct config *config, const struct kafka_setting *settings,
+                                struct problem *problem)
 {
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     bool valid = set(conf, "bootstrap.servers", config->kafka.brokers, problem) &&
@@ -97,4 +100,34 @@ rd_kafka_conf_t *kafka_settings_make(const struct config *config, const struct k
         return conf;
     rd_kafka_conf_destroy(conf);
     return NULL;
+}
+
+rd_kafka_t *kafka_handle_new(rd_kafka_type_t type, rd_kafka_conf_t *conf, struct problem *problem)
+{
+    char error[400];
+    rd_kafka_t *handle = rd_kafka_new(type, conf, error, sizeof error);
+    if (!handle) {
+        rd_kafka_conf_destroy(conf);
+        problem_set(problem, "invalid_config", "kafka.properties: %s", error);
+    }
+    return handle;
+}
+
+static void *destroy_handle(void *handle)
+{
+    rd_kafka_destroy_flags(handle, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+    return NULL;
+}
+
+/* librdkafka waits for its threads, which may be in a name lookup or, in older versions, stuck for good. */
+void kafka_handle_free(rd_kafka_t *handle)
+{
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, destroy_handle, handle) != 0)
+        return;
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += DESTROY_TIMEOUT_S;
+    if (pthread_timedjoin_np(thread, NULL, &deadline) != 0)
+        pthread_detach(thread);
 }

@@ -1,4 +1,5 @@
-/* kafka_settings.h: librdkafka's properties: ours for every client, then those of its kind, then the user's. */
+/* kafka_handle.h: making and ending a librdkafka handle. Its properties are ours for every client, then those of its
+ * kind, then the user's. */
 #pragma once
 
 #include <librdkafka/rdkafka.h>
@@ -16,5 +17,9 @@ struct kafka_setting {
 };
 
 /* NULL with `invalid_config` if a property of the user's is unknown, malformed or would break a promise of ours. */
-rd_kafka_conf_t *kafka_settings_make(const struct config *config, const struct kafka_setting *settings,
-                                     struct problem *problem);
+rd_kafka_conf_t *kafka_conf_new(const struct config *config, const struct kafka_setting *settings,
+                                struct problem *problem);
+
+/* Takes over `conf`. NULL with `invalid_config`. */
+rd_kafka_t *kafka_handle_new(rd_kafka_type_t type, rd_kafka_conf_t *conf, struct problem *problem);
+void kafka_handle_free(rd_kafka_t *handle); /* waits two seconds at most */
