@@ -13,11 +13,8 @@ struct producer {
 
 static bool accepts(const struct config *config, struct problem *problem)
 {
-    if (config->keys->len == 0)
-        return problem_set(problem, "no_keys", "the producer needs at least one entry under `keys`");
-    if (config->endpoints->len == 0)
-        return problem_set(problem, "no_endpoints", "the producer needs at least one entry under `endpoints`");
-    return true;
+    return config->keys->len > 0 ||
+           problem_set(problem, "invalid_config", "the configuration has no `keys`, so nobody could call the API");
 }
 
 static int64_t drain(void *self)

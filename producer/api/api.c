@@ -140,6 +140,7 @@ void api_free(struct api_server *api)
 {
     g_clear_pointer(&api->blobs, blobs_free);
     downloads_stop(api);
+    waiting_room_close(api->room);
     g_clear_pointer(&api->watchers, watchers_free);
     g_clear_pointer(&api->server, http_server_free);
     waiting_room_free(api->room);
@@ -162,7 +163,6 @@ bool api_is_ready(const struct api_server *api)
 
 void api_drain(struct api_server *api)
 {
-    api->is_draining = true;
     http_server_drain(api->server);
     waiting_room_close(api->room);
     watchers_dismiss(api->watchers);

@@ -6,7 +6,7 @@
 struct api_server;
 
 struct api_server *api_new(struct intake *intake, struct problem *problem);
-/* After `api_drain` and `intake_close`. */
+/* After `intake_close`. */
 void api_free(struct api_server *api);
 
 void api_reload(struct api_server *api);

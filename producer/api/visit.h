@@ -16,7 +16,6 @@ struct api_server {
     struct watchers *watchers;
     struct blobs *blobs; /* for reading, so that no upload delays it */
     GQueue downloads;
-    bool is_draining;
 };
 
 struct visit {

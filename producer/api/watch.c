@@ -79,7 +79,7 @@ static bool admit(struct watch *watch)
 static void continue_wait(struct watch *watch, enum verdict verdict, const struct review *review)
 {
     int64_t left_ms = watch->deadline_ms - clock_steady_ms();
-    if (verdict != VERDICT_OK || review_has_ended(review) || left_ms <= 0 || watch->visit->api->is_draining)
+    if (verdict != VERDICT_OK || review_has_ended(review) || left_ms <= 0 || watch->visit->api->role->is_draining)
         on_review(watch_free(watch), verdict, review);
     else if (admit(watch))
         timer_start(watch->timer, watch->is_stale ? 0 : left_ms + 1);
@@ -123,7 +123,7 @@ static void continue_stream(struct watch *watch, enum verdict verdict, const str
         http_stream_write(exchange, slice_of("event: deleted\ndata: {}\n\n"));
 
     bool is_over = verdict == VERDICT_NOT_FOUND || (verdict == VERDICT_OK && review_has_ended(review));
-    if (is_over || watch->visit->api->is_draining)
+    if (is_over || watch->visit->api->role->is_draining)
         end_stream(watch);
     else
         timer_start(watch->timer, watch->is_stale ? watch->quiet_until_ms - clock_steady_ms() : REFRESH_MS);

@@ -33,7 +33,6 @@ struct kafka_intake {
     GQueue resting; /* struct delivery: to be tried again at the next tick */
     struct timer *tick;
     int64_t round_bytes_left;
-    bool is_draining;
 };
 
 struct delivery {
@@ -44,12 +43,16 @@ struct delivery {
     enum job_outcome outcome; /* that the message being written stands for */
 };
 
+static bool is_closing(const struct kafka_intake *kafka)
+{
+    return kafka->intake->role->is_draining || kafka->intake->role->is_stopping;
+}
+
 static bool has_room(void *data)
 {
     const struct feed *feed = data;
     const struct kafka_intake *kafka = feed->kafka;
-    if (kafka->is_draining || !intake_is_up(kafka->intake) ||
-        !dead_letters_have_room(kafka->intake->role->dead_letters))
+    if (is_closing(kafka) || !intake_is_up(kafka->intake) || !dead_letters_have_room(kafka->intake->role->dead_letters))
         return false;
     if (feed == &kafka->requests)
         return feed->count < MAX_IN_HAND && feed->bytes < MAX_IN_HAND_BYTES;
@@ -106,7 +109,7 @@ static void on_verdict(void *data, enum verdict verdict, G_GNUC_UNUSED const str
     delivery->outcome = job_judge(&delivery->job, verdict);
     if (delivery->outcome == JOB_ACCEPTED || delivery->outcome == JOB_REPEATED)
         settle(delivery);
-    else if (delivery->outcome == JOB_UNAVAILABLE || delivery->feed->kafka->is_draining)
+    else if (delivery->outcome == JOB_UNAVAILABLE || is_closing(delivery->feed->kafka))
         rest(delivery);
     else if (delivery->outcome == JOB_NO_ROOM)
         defer(delivery);
@@ -118,7 +121,7 @@ static void attempt(void *data)
 {
     struct delivery *delivery = data;
     struct kafka_intake *kafka = delivery->feed->kafka;
-    if (kafka->is_draining) {
+    if (is_closing(kafka)) {
         rest(delivery);
     } else if (delivery->job.is_valid) {
         waiting_room_offer(kafka->room, &delivery->waiter, delivery->feed == &kafka->deferred ? DEFERRED_WAIT_MS : 0);
@@ -178,7 +181,7 @@ static void leave_when_done(struct kafka_intake *kafka)
 static void on_tick(void *data)
 {
     struct kafka_intake *kafka = data;
-    if (kafka->is_draining) {
+    if (is_closing(kafka)) {
         leave_when_done(kafka);
         return;
     }
@@ -218,6 +221,7 @@ struct kafka_intake *kafka_intake_new(struct intake *intake, struct problem *pro
 
 void kafka_intake_free(struct kafka_intake *kafka)
 {
+    waiting_room_close(kafka->room);
     abandon_resting(kafka);
     g_clear_pointer(&kafka->requests.reader, kafka_reader_free);
     g_clear_pointer(&kafka->deferred.reader, kafka_reader_free);
@@ -233,7 +237,6 @@ bool kafka_intake_is_ready(const struct kafka_intake *kafka)
 
 void kafka_intake_drain(struct kafka_intake *kafka)
 {
-    kafka->is_draining = true;
     waiting_room_close(kafka->room);
     timer_repeat(kafka->tick, 10);
 }

@@ -16,7 +16,7 @@
 struct kafka_intake;
 
 struct kafka_intake *kafka_intake_new(struct intake *intake, struct problem *problem);
-/* After `kafka_intake_drain` and `intake_close`. What is still in hand is left to the partition's next owner. */
+/* After `intake_close`. What is still in hand is left to the partition's next owner. */
 void kafka_intake_free(struct kafka_intake *kafka);
 
 bool kafka_intake_is_ready(const struct kafka_intake *kafka);
