@@ -46,7 +46,7 @@ void route_plans(struct visit *visit)
     for (GList *name = names; name; name = name->next) {
         struct problem problem;
         struct plan *plan =
-            plans_freeze(visit->api->intake->plans, name->data, visit->caller.tenant, NULL, NULL, &problem);
+            frozen_plans_freeze(visit->api->intake->plans, name->data, visit->caller.tenant, NULL, NULL, &problem);
         if (plan) /* else the tenant's rules make it too large to run, as a submission would be told */
             put_plan(json, config, plan);
         plan_unref(plan);

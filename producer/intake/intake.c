@@ -10,7 +10,7 @@
 bool intake_open(struct intake *intake, struct role *role, struct problem *problem)
 {
     intake->role = role;
-    intake->plans = plans_new(role->config);
+    intake->plans = frozen_plans_new(role->config);
     intake->store = role_add_store(role, problem);
     if (intake->store)
         intake->blobs = blobs_new(role->loop, role->log, role->config, problem);
@@ -19,8 +19,8 @@ bool intake_open(struct intake *intake, struct role *role, struct problem *probl
 
 void intake_reload(struct intake *intake)
 {
-    plans_free(intake->plans);
-    intake->plans = plans_new(intake->role->config);
+    frozen_plans_free(intake->plans);
+    intake->plans = frozen_plans_new(intake->role->config);
 }
 
 void intake_close(struct intake *intake)
@@ -29,7 +29,7 @@ void intake_close(struct intake *intake)
         blobs_free(intake->blobs);
         store_close(intake->store); /* for the offers whose upload ended just now */
     }
-    plans_free(intake->plans);
+    frozen_plans_free(intake->plans);
 }
 
 bool intake_is_up(const struct intake *intake)
@@ -78,12 +78,12 @@ static bool suits_config(struct job *job, const struct config *config)
 static bool prepare_submission(struct job *job)
 {
     const struct review_request *request = &job->request;
-    struct plans *plans = job->intake->plans;
+    struct frozen_plans *plans = job->intake->plans;
     struct plan *plan =
-        plans_freeze(plans, request->plan, job->context->tenant, request->rules, request->checks, &job->problem);
+        frozen_plans_freeze(plans, request->plan, job->context->tenant, request->rules, request->checks, &job->problem);
     if (!plan)
         return false;
-    size_t room = plans_room_bytes(plans, plan, slice_of(request->details.instructions).size, &job->problem);
+    size_t room = frozen_plans_room_bytes(plans, plan, slice_of(request->details.instructions).size, &job->problem);
     job->submission = (struct submission){
         .context = job->context,
         .id = job_id(job),
@@ -185,7 +185,7 @@ void job_conclude(const struct job *job, enum job_outcome outcome)
 void job_clear(struct job *job)
 {
     plan_unref(job->submission.plan);
-    request_clear(&job->request);
+    review_request_clear(&job->request);
     g_free(job->content_type);
     context_unref(job->context);
 }

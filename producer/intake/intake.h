@@ -13,7 +13,7 @@ struct intake {
     struct role *role;
     struct store *store; /* of its own, because a create may wait for a replica and reads must not wait with it */
     struct blobs *blobs;
-    struct plans *plans;
+    struct frozen_plans *plans;
 };
 
 bool intake_open(struct intake *intake, struct role *role, struct problem *problem);

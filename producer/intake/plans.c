@@ -10,7 +10,7 @@ struct recipe {
     const GPtrArray *rules;
 };
 
-struct plans {
+struct frozen_plans {
     const struct config *config;
     GHashTable *kept; /* struct recipe to struct plan */
     size_t kept_bytes;
@@ -32,22 +32,22 @@ static void release_plan(void *plan)
     plan_unref(plan);
 }
 
-struct plans *plans_new(const struct config *config)
+struct frozen_plans *frozen_plans_new(const struct config *config)
 {
-    struct plans *plans = g_new0(struct plans, 1);
+    struct frozen_plans *plans = g_new0(struct frozen_plans, 1);
     plans->config = config_ref(config);
     plans->kept = g_hash_table_new_full(recipe_hash, recipe_equal, g_free, release_plan);
     return plans;
 }
 
-void plans_free(struct plans *plans)
+void frozen_plans_free(struct frozen_plans *plans)
 {
     g_hash_table_unref(plans->kept);
     config_unref(plans->config);
     g_free(plans);
 }
 
-static struct plan *freeze_once(struct plans *plans, const struct plan *plan, GPtrArray *rules)
+static struct plan *freeze_once(struct frozen_plans *plans, const struct plan *plan, GPtrArray *rules)
 {
     struct recipe recipe = {plan, rules};
     struct plan *frozen = g_hash_table_lookup(plans->kept, &recipe);
@@ -63,8 +63,8 @@ static struct plan *freeze_once(struct plans *plans, const struct plan *plan, GP
     return plan_ref(frozen);
 }
 
-struct plan *plans_freeze(struct plans *plans, const char *name, const char *tenant, GPtrArray *rules,
-                          GPtrArray *checks, struct problem *problem)
+struct plan *frozen_plans_freeze(struct frozen_plans *plans, const char *name, const char *tenant, GPtrArray *rules,
+                                 GPtrArray *checks, struct problem *problem)
 {
     const struct plan *plan = config_plan(plans->config, name);
     if (!plan) {
@@ -83,8 +83,8 @@ struct plan *plans_freeze(struct plans *plans, const char *name, const char *ten
     return NULL;
 }
 
-size_t plans_room_bytes(const struct plans *plans, const struct plan *plan, size_t instructions_bytes,
-                        struct problem *problem)
+size_t frozen_plans_room_bytes(const struct frozen_plans *plans, const struct plan *plan, size_t instructions_bytes,
+                               struct problem *problem)
 {
     size_t room = SIZE_MAX;
     const struct endpoint *previous = NULL;

@@ -3,16 +3,16 @@
 
 #include "common/config/config.h"
 
-struct plans;
+struct frozen_plans;
 
-struct plans *plans_new(const struct config *config);
-void plans_free(struct plans *plans);
+struct frozen_plans *frozen_plans_new(const struct config *config);
+void frozen_plans_free(struct frozen_plans *plans);
 
 /* The plan as it would run for this tenant, for `plan_unref`. `rules` and `checks` are the request's own, or NULL.
  * NULL with `unknown_plan` or `plan_too_large`. */
-struct plan *plans_freeze(struct plans *plans, const char *name, const char *tenant, GPtrArray *rules,
-                          GPtrArray *checks, struct problem *problem);
+struct plan *frozen_plans_freeze(struct frozen_plans *plans, const char *name, const char *tenant, GPtrArray *rules,
+                                 GPtrArray *checks, struct problem *problem);
 
 /* The most text that every agent of a frozen plan reads in one call. 0, with `plan_too_large`, if one has no room. */
-size_t plans_room_bytes(const struct plans *plans, const struct plan *plan, size_t instructions_bytes,
-                        struct problem *problem);
+size_t frozen_plans_room_bytes(const struct frozen_plans *plans, const struct plan *plan, size_t instructions_bytes,
+                               struct problem *problem);

@@ -218,7 +218,7 @@ bool request_decode(struct review_request *request, const char *store, struct pr
     return true;
 }
 
-void request_clear(struct review_request *request)
+void review_request_clear(struct review_request *request)
 {
     g_clear_pointer(&request->rules, g_ptr_array_unref);
     g_clear_pointer(&request->checks, g_ptr_array_unref);

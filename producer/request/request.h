@@ -22,8 +22,8 @@ typedef struct review_request {
 
 /* Fills in the rest of a request that has only its `body`. The same content under another `store` is other content. */
 bool request_decode(struct review_request *request, const char *store, struct problem *problem);
-void request_clear(struct review_request *request);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(review_request, request_clear)
+void review_request_clear(struct review_request *request);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(review_request, review_request_clear)
 
 /* The body of a retry. `file_url` is NULL unless given, and lives as long as `body`. */
 bool request_decode_retry(const struct request_body *body, const char **file_url, struct problem *problem);
