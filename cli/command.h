@@ -43,5 +43,9 @@ static inline const struct config *command_load_config(const struct command *com
     return config;
 }
 
+extern const struct command dev_command;
+extern const struct command producer_command;
+extern const struct command worker_command;
+extern const struct command merger_command;
 extern const struct command version_command;
 extern const struct command topics_command;

@@ -12,6 +12,10 @@ static const struct {
     const struct command *command;
 } commands[] = {
     {.heading = "Run the service"},
+    {.command = &dev_command},
+    {.command = &producer_command},
+    {.command = &worker_command},
+    {.command = &merger_command},
 
     {.heading = "Review documents"},
 

@@ -1,0 +1,126 @@
+#include "cli/dev/setup.h"
+
+#include "common/base/json.h"
+#include "common/net/http_server.h"
+
+#define OVERLAY_VARIABLE "REVIEWFLEET_CONFIG_OVERLAY"
+
+/* Listens for a moment, to learn that the address is free and which port 0 stands for. */
+static char *try_address(struct event_base *loop, struct log *log, const char *address, struct problem *problem)
+{
+    const struct http_server_options options = {.address = address, .max_connections = 1};
+    struct http_server *server = http_server_new(loop, log, &options, problem);
+    if (!server)
+        return NULL;
+    char *picked = g_strdup(http_server_address(server));
+    http_server_free(server);
+    return picked;
+}
+
+static bool add_broker(struct setup *setup, const struct config *given, GString *overlay, struct problem *problem)
+{
+    setup->broker = broker_new(given, problem);
+    if (!setup->broker)
+        return false;
+    /* This broker sleeps out each empty fetch, even when a message arrives meanwhile. */
+    g_string_append_printf(overlay, "kafka: {brokers: '%s', properties: {fetch.wait.max.ms: 20}}\n",
+                           broker_address(setup->broker));
+    return true;
+}
+
+static bool add_redis(struct setup *setup, const char *address, GString *overlay, struct problem *problem)
+{
+    g_autofree char *password = folder_secret(&setup->folder, "redis-password", problem);
+    if (!password)
+        return false;
+    g_string_append_printf(overlay, "redis: {url: 'redis://:%s@%s'}\n", password, address);
+    g_autofree char *settings = g_strdup_printf("bind 127.0.0.1\nport %s\nrequirepass %s\n"
+                                                "appendonly yes\nappendfsync always\nsave \"\"\n"
+                                                "maxmemory-policy noeviction\nlogfile redis.log\n",
+                                                strrchr(address, ':') + 1, password);
+    setup->redis_settings_path = folder_file(&setup->folder, "redis.conf");
+    return folder_write(&setup->folder, "redis.conf", settings, problem);
+}
+
+/* JSON is YAML, and quotes whatever the user typed. */
+static void add_endpoint(GString *overlay, const char *name, const char *api, const char *url, const char *model,
+                         const char *key)
+{
+    g_autoptr(GString) endpoint = g_string_new(NULL);
+    json_open(endpoint, NULL, '{');
+    json_put_text(endpoint, "api", api);
+    json_put_text(endpoint, "url", url);
+    if (model)
+        json_put_text(endpoint, "model", model);
+    if (key)
+        json_put_text(endpoint, "key", key);
+    json_close(endpoint, '}');
+    g_string_append_printf(overlay, "endpoints: {%s: %s}\n", name, endpoint->str);
+}
+
+static bool add_agents(struct setup *setup, const struct dev_options *options, const struct config *given,
+                       struct event_base *loop, struct log *log, GString *overlay, struct problem *problem)
+{
+    if (given->endpoints->len)
+        return !options->endpoint_url ||
+               problem_set(problem, "dev_failed", "%s has endpoints, so leave out --endpoint", options->config_path);
+    if (options->endpoint_url) {
+        add_endpoint(overlay, "main", options->api ? options->api : "openai", options->endpoint_url, options->model,
+                     g_getenv(MODEL_KEY_VARIABLE) ? "${" MODEL_KEY_VARIABLE "}" : NULL);
+        return true;
+    }
+    setup->sample_agent = sample_agent_new(loop, log, problem);
+    if (setup->sample_agent)
+        add_endpoint(overlay, "sample", "http", sample_agent_url(setup->sample_agent), NULL, NULL);
+    return setup->sample_agent != NULL;
+}
+
+static bool write_overlay(struct setup *setup, const struct dev_options *options, const struct config *given,
+                          struct event_base *loop, struct log *log, struct problem *problem)
+{
+    g_autoptr(GString) overlay = g_string_new("# Written by 'reviewfleet dev' at each start.\n");
+    g_string_append_printf(overlay, "keys: [{key: '%s', tenant: dev}]\n", setup->key);
+    if (!given->redis.is_given) {
+        g_autofree char *address = try_address(loop, log, "127.0.0.1:0", problem);
+        if (!address || !add_redis(setup, address, overlay, problem))
+            return false;
+    }
+    return (given->kafka.is_given || add_broker(setup, given, overlay, problem)) &&
+           add_agents(setup, options, given, loop, log, overlay, problem) &&
+           folder_write(&setup->folder, "dev.yaml", overlay->str, problem);
+}
+
+bool setup_prepare(struct setup *setup, const struct dev_options *options, struct event_base *loop, struct log *log,
+                   struct problem *problem)
+{
+    if (g_getenv(OVERLAY_VARIABLE))
+        return problem_set(problem, "dev_failed", "unset " OVERLAY_VARIABLE ": dev writes an overlay of its own");
+    setup->config = config_load(options->config_path, problem);
+    if (!setup->config || !folder_open(&setup->folder, options->data_path, problem))
+        return false;
+    /* Before the broker starts threads, which may read the environment. */
+    g_autofree char *overlay_path = folder_file(&setup->folder, "dev.yaml");
+    g_setenv(OVERLAY_VARIABLE, overlay_path, TRUE);
+
+    setup->key = folder_secret(&setup->folder, "key", problem);
+    if (setup->key)
+        setup->api_address = try_address(loop, log, options->listen ? options->listen : "127.0.0.1:8080", problem);
+    if (!setup->api_address || !write_overlay(setup, options, setup->config, loop, log, problem))
+        return false;
+    setup->api_url = g_strconcat("http://", setup->api_address, NULL);
+    config_unref(setup->config);
+    setup->config = config_load(options->config_path, problem);
+    return setup->config != NULL;
+}
+
+void setup_clear(struct setup *setup)
+{
+    config_unref(setup->config);
+    sample_agent_free(setup->sample_agent);
+    broker_free(setup->broker);
+    g_free(setup->redis_settings_path);
+    g_free(setup->api_url);
+    g_free(setup->api_address);
+    g_free(setup->key);
+    folder_close(&setup->folder);
+}
