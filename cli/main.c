@@ -11,13 +11,12 @@ static const struct {
     const char *heading;
     const struct command *command;
 } commands[] = {
-    {.heading = "Run the service"},
-    {.command = &dev_command},
-    {.command = &producer_command},
-    {.command = &worker_command},
-    {.command = &merger_command},
+    {.heading = "Run the service"},    {.command = &dev_command},     {.command = &producer_command},
+    {.command = &worker_command},      {.command = &merger_command},
 
-    {.heading = "Review documents"},
+    {.heading = "Review documents"},   {.command = &submit_command},  {.command = &get_command},
+    {.command = &watch_command},       {.command = &list_command},    {.command = &cancel_command},
+    {.command = &retry_command},       {.command = &delete_command},
 
     {.heading = "Operate a fleet"},    {.command = &topics_command},
 

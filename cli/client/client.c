@@ -1,0 +1,205 @@
+#include "cli/client/client.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "common/base/clock.h"
+
+static void add_options(GArray *all, const GOptionEntry *entries)
+{
+    for (; entries && entries->long_name; entries++)
+        g_array_append_val(all, *entries);
+}
+
+static bool parse_options(struct client *client, enum client_options shared, const GOptionEntry *own, int *argc,
+                          char ***argv)
+{
+    const GOptionEntry waiting[] = {
+        {"wait", 'w', 0, G_OPTION_ARG_NONE, &client->waits, "Wait for the end, and print the report", NULL},
+        {0},
+    };
+    const GOptionEntry reporting[] = {
+        {"format", 'f', 0, G_OPTION_ARG_STRING, &client->format_name, "text, json, markdown, html or csv", "FORMAT"},
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &client->output_path,
+         "Write the report to a file, in the format of its extension", "FILE"},
+        {"fail-on", 0, 0, G_OPTION_ARG_STRING, &client->fail_on_name,
+         "Exit with 3 for a finding this severe or more: high, medium or low", "SEVERITY"},
+        {"timeout", 0, 0, G_OPTION_ARG_INT, &client->timeout_s, "Stop waiting after this long, and exit with 4",
+         "SECONDS"},
+        {0},
+    };
+    struct server_options *server = &client->server_options;
+    const GOptionEntry common[] = {
+        {"json", 0, 0, G_OPTION_ARG_NONE, &client->wants_json, "Print JSON", NULL},
+        {"server", 0, 0, G_OPTION_ARG_STRING, &server->url, "The producer; by default $REVIEWFLEET_SERVER", "URL"},
+        {"key", 0, 0, G_OPTION_ARG_STRING, &server->key, "The API key; by default $REVIEWFLEET_KEY", "KEY"},
+        {"tenant", 0, 0, G_OPTION_ARG_STRING, &server->tenant, "The tenant, with a gateway key", "ID"},
+        {"store", 0, 0, G_OPTION_ARG_STRING, &server->store, "The store that reviews are filed under", "ID"},
+        {"ca-file", 0, 0, G_OPTION_ARG_FILENAME, &server->ca_file, "Certificates to trust for the server", "FILE"},
+        {0},
+    };
+    g_autoptr(GArray) all = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
+    add_options(all, own);
+    add_options(all, shared & CLIENT_MAY_WAIT ? waiting : NULL);
+    add_options(all, shared & CLIENT_REPORTS ? reporting : NULL);
+    add_options(all, common);
+    return command_parse(client->command, (GOptionEntry *)all->data, argc, argv);
+}
+
+static bool can_write(const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    return !g_file_test(path, G_FILE_TEST_IS_DIR) && access(access(path, F_OK) == 0 ? path : folder, W_OK) == 0;
+}
+
+static bool check_options(struct client *client, struct problem *problem)
+{
+    const char *extension = client->output_path ? strrchr(client->output_path, '.') : NULL;
+    if (extension)
+        format_parse(extension + 1, &client->format);
+    if (client->wants_json)
+        client->format = FORMAT_JSON;
+    if (client->format_name && !format_parse(client->format_name, &client->format))
+        return problem_set(problem, "usage", "--format must be text, json, markdown, html or csv");
+    if (client->fail_on_name && !severity_parse(slice_of(client->fail_on_name), &client->fail_on))
+        return problem_set(problem, "usage", "--fail-on must be high, medium or low");
+    if (client->timeout_s < 0)
+        return problem_set(problem, "usage", "--timeout must not be negative");
+    /* Found out now, and not after an hour's wait. */
+    if (client->output_path && !can_write(client->output_path))
+        return problem_set(problem, "usage", "cannot write to %s", client->output_path);
+    return true;
+}
+
+bool client_open(struct client *client, const struct command *command, enum client_options shared,
+                 const GOptionEntry *own, int *argc, char ***argv)
+{
+    *client = (struct client){.command = command, .items = items_new()};
+    if (!parse_options(client, shared, own, argc, argv))
+        return false;
+    struct problem problem;
+    if (!check_options(client, &problem) || !(client->server = server_new(&client->server_options, &problem))) {
+        command_usage(command, "%s", problem.message);
+        return false;
+    }
+    if (shared & CLIENT_MAY_WAIT)
+        client->waits |= client->format_name || client->output_path || client->fail_on_name || client->timeout_s;
+    return true;
+}
+
+void client_clear(struct client *client)
+{
+    server_free(client->server);
+    g_ptr_array_unref(client->items);
+    g_free(client->server_options.url);
+    g_free(client->server_options.key);
+    g_free(client->server_options.tenant);
+    g_free(client->server_options.store);
+    g_free(client->server_options.ca_file);
+    g_free(client->format_name);
+    g_free(client->output_path);
+    g_free(client->fail_on_name);
+}
+
+bool client_take_ids(struct client *client, int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++)
+        items_add_review(client->items, argv[i]);
+    client->is_single = argc == 2;
+    if (argc < 2)
+        command_usage(client->command, "name a review by its id; 'reviewfleet list' shows them");
+    return argc >= 2;
+}
+
+void client_run(struct client *client, void (*action)(struct task *task), const void *settings, unsigned at_once)
+{
+    struct batch_options options = {action, settings, at_once, client->waits, client->timeout_s * SECOND_MS};
+    batch_run(client->server, client->items, &options);
+}
+
+struct terminal client_terminal(const struct client *client)
+{
+    return client->output_path ? (struct terminal){0} : terminal_of(stdout);
+}
+
+int client_write(struct client *client, const GString *text)
+{
+    FILE *file = client->output_path ? fopen(client->output_path, "we") : stdout;
+    bool is_written = file && fwrite(text->str, 1, text->len, file) == text->len && fflush(file) == 0;
+    int error = errno;
+    if (file && file != stdout)
+        fclose(file);
+    /* A reader such as `head` may leave early. */
+    if (is_written || error == EPIPE)
+        return COMMAND_OK;
+    return command_fail(client->command, "cannot write the report: %s", g_strerror(error));
+}
+
+int client_fail(struct client *client, const struct problem *problem)
+{
+    g_autofree char *message = printable(slice_of(problem->message));
+    return command_fail(client->command, "%s", message);
+}
+
+static bool has_timed_out(const struct item *item)
+{
+    return g_str_equal(item->problem.code, "timed_out");
+}
+
+bool client_tell_problems(const struct client *client)
+{
+    bool has_failed = false;
+    for (unsigned i = 0; i < client->items->len; i++) {
+        const struct item *item = client->items->pdata[i];
+        if (!item_has_problem(item) || has_timed_out(item))
+            continue;
+        g_autofree char *name = printable(slice_of(item_name(item)));
+        g_autofree char *message = printable(slice_of(item->problem.message));
+        command_fail(client->command, "%s: %s", name, message);
+        has_failed = true;
+    }
+    return has_failed;
+}
+
+static int verdict_on(const struct client *client, const struct item *item)
+{
+    if (has_timed_out(item) || (item_has_ended(item) && !item_is(item, "completed")))
+        return CLIENT_INCOMPLETE;
+    if (!client->fail_on_name)
+        return COMMAND_OK;
+    /* A gate does not open for what was not read. */
+    if (!item_has_ended(item) || json_array_size(json_object_get(item->review, "gaps")))
+        return CLIENT_INCOMPLETE;
+    for (enum severity severity = SEVERITY_HIGH; severity <= client->fail_on; severity++) {
+        if (member_count(json_object_get(item->review, "counts"), severity_name(severity)))
+            return CLIENT_FINDINGS;
+    }
+    return COMMAND_OK;
+}
+
+int client_report(struct client *client)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    const struct item *first = client->items->len ? client->items->pdata[0] : NULL;
+    bool only_complains = client->is_single && client->format == FORMAT_TEXT && !client->output_path &&
+                          !first->review && !has_timed_out(first);
+    if (!only_complains)
+        report_write(text, client->format, client_terminal(client), client->items, client->is_single);
+    int status = client_write(client, text);
+    if (client_tell_problems(client) || status != COMMAND_OK)
+        return COMMAND_FAILED;
+    for (unsigned i = 0; i < client->items->len; i++)
+        status = MAX(status, verdict_on(client, client->items->pdata[i]));
+    return status;
+}
+
+int client_acknowledge(struct client *client)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (client->format == FORMAT_JSON)
+        report_write(text, FORMAT_JSON, client_terminal(client), client->items, client->is_single);
+    else
+        report_write_lines(text, client->items);
+    int status = client_write(client, text);
+    return client_tell_problems(client) ? COMMAND_FAILED : status;
+}

@@ -1,0 +1,59 @@
+/* item.h: one document or review that a command deals with, and what has become of it.
+ *
+ * An item ends with a review, a problem, or both: a review that was still running when the time was up. */
+#pragma once
+
+#include "common/base/json.h"
+
+enum source_kind {
+    SOURCE_NONE, /* a review that exists, named by its id */
+    SOURCE_FILE,
+    SOURCE_STDIN,
+    SOURCE_URL,
+};
+
+struct item {
+    enum source_kind source;
+    char *place; /* the path or the URL, which may be signed and is never shown */
+    char *name;  /* valid UTF-8; NULL where the review's own name will do */
+    char *id;
+    json_t *review;    /* the latest that the server showed */
+    bool was_reviewed; /* in an earlier run, so this one paid nothing */
+    struct problem problem;
+};
+
+GPtrArray *items_new(void);
+struct item *items_add(GPtrArray *items, enum source_kind source, const char *place, const char *name);
+struct item *items_add_review(GPtrArray *items, const char *id);
+
+void item_set_review(struct item *item, json_t *review);
+const char *item_name(const struct item *item);
+/* The review's status, or "not reviewed" if there is no review. */
+const char *item_status(const struct item *item);
+bool item_has_ended(const struct item *item);
+
+static inline bool item_is(const struct item *item, const char *status)
+{
+    return g_str_equal(item_status(item), status);
+}
+
+static inline bool item_has_problem(const struct item *item)
+{
+    return item->problem.code[0];
+}
+
+/* Members of the server's JSON. One that is absent, or of another type, reads as NULL or 0. */
+static inline const char *member_text(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+static inline long long member_count(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+static inline double member_number(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}

@@ -1,0 +1,6 @@
+/* local_text.h: a file's text as a worker would read it, but on this machine. */
+#pragma once
+
+#include "common/base/problem.h"
+
+GBytes *local_text(GBytes *file, struct problem *problem);

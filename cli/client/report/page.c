@@ -1,0 +1,57 @@
+#include "cli/client/report/page.h"
+
+struct table table_new(const char *alignment, const char *const *headings)
+{
+    struct table table = {alignment, g_ptr_array_new_with_free_func(g_free)};
+    for (size_t i = 0; alignment[i]; i++)
+        table_add(&table, headings[i]);
+    return table;
+}
+
+void table_clear(struct table *table)
+{
+    g_ptr_array_unref(table->cells);
+}
+
+void table_add(struct table *table, const char *text)
+{
+    g_ptr_array_add(table->cells, printable(slice_of(text ? text : "-")));
+}
+
+void table_take(struct table *table, char *text)
+{
+    table_add(table, text);
+    g_free(text);
+}
+
+struct page page_open(GString *out, enum format format, struct terminal terminal)
+{
+    struct page page = {&text_layout, terminal, out};
+    if (format == FORMAT_MARKDOWN)
+        page.layout = &markdown_layout;
+    else if (format == FORMAT_HTML)
+        page.layout = &html_layout;
+    g_string_append(out, page.layout->opening);
+    return page;
+}
+
+void page_close(struct page *page)
+{
+    g_string_append(page->out, page->layout->closing);
+}
+
+void page_heading(struct page *page, const char *text)
+{
+    g_autofree char *shown = printable(slice_of(text));
+    page->layout->heading(page, shown);
+}
+
+void page_note(struct page *page, enum tone tone, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *shown = printable(slice_of(text));
+    page->layout->note(page, tone, shown);
+}

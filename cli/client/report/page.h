@@ -1,0 +1,48 @@
+/* page.h: a report for people is headings, notes, findings and tables. A layout says how one format writes them. */
+#pragma once
+
+#include "cli/client/report/describe.h"
+#include "cli/client/report/report.h"
+
+enum tone {
+    TONE_PLAIN,
+    TONE_ASIDE,
+    TONE_WARNING,
+    TONE_ERROR,
+};
+
+typedef struct table {
+    const char *alignment; /* an "l" or an "r" for each column */
+    GPtrArray *cells;      /* printable text, row by row, from the headings on */
+} Table;
+
+/* Takes a heading for each column. */
+struct table table_new(const char *alignment, const char *const *headings);
+void table_clear(struct table *table);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Table, table_clear)
+void table_add(struct table *table, const char *text); /* takes NULL */
+void table_take(struct table *table, char *text);
+
+struct page {
+    const struct layout *layout;
+    struct terminal terminal;
+    GString *out;
+};
+
+/* All text that reaches a layout is printable. */
+struct layout {
+    const char *opening;
+    void (*heading)(struct page *page, const char *text);
+    void (*note)(struct page *page, enum tone tone, const char *text);
+    void (*finding)(struct page *page, const struct finding_words *finding);
+    void (*table)(struct page *page, const struct table *table);
+    const char *closing;
+};
+
+extern const struct layout text_layout, markdown_layout, html_layout;
+
+/* A format that is not for people gets text. */
+struct page page_open(GString *out, enum format format, struct terminal terminal);
+void page_close(struct page *page);
+void page_heading(struct page *page, const char *text);
+void page_note(struct page *page, enum tone tone, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -1,0 +1,56 @@
+/* server.h: the client's requests to a producer.
+ *
+ * A request ends in one answer. Before that it is sent again for as long as the server says that it has no room, and
+ * while a server that has answered before is briefly away. That is safe because every submission names its id. */
+#pragma once
+
+#include <event2/event.h>
+
+#include "common/base/json.h"
+
+struct server_options {
+    char *url;
+    char *key;
+    char *tenant;
+    char *store;
+    char *ca_file;
+};
+
+struct server_request {
+    const char *method;
+    const char *path; /* with its query */
+    const char *content_type;
+    GBytes *const *body;
+    size_t body_count;
+    /* For a path that streams events: called with each. The answer is then the review that has ended. */
+    void (*on_review)(void *data, json_t *review);
+};
+
+struct answer {
+    int status;             /* 0 if the server gave none */
+    json_t *body;           /* borrowed; NULL unless the request succeeded */
+    struct problem problem; /* set if it did not */
+};
+
+typedef void answer_fn(void *data, const struct answer *answer);
+
+struct server;
+
+/* What `options` lacks comes from the environment. */
+struct server *server_new(const struct server_options *options, struct problem *problem);
+void server_free(struct server *server); /* drops what is unanswered, without calling back */
+
+/* Copies the request. `on_answer` does not run before this returns. */
+void server_ask(struct server *server, const struct server_request *request, answer_fn *on_answer, void *data);
+/* Asks and waits. `body` may be NULL. An answer without content is JSON's null. */
+json_t *server_call(struct server *server, const char *method, const char *path, const json_t *body,
+                    struct problem *problem);
+
+/* Why requests are being sent again just now, or NULL. */
+const char *server_delay(const struct server *server);
+
+struct event_base *server_loop(struct server *server);
+struct http_client *server_transfers(struct server *server);
+
+/* "/v1/reviews/ID" and the suffix. */
+char *review_path(const char *id, const char *suffix);

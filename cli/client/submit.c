@@ -1,0 +1,127 @@
+/* submit.c: the `submit` command. */
+#include "cli/client/client.h"
+#include "cli/client/estimate.h"
+#include "cli/client/rules.h"
+#include "cli/client/sources.h"
+#include "cli/client/submission.h"
+
+#define MAX_UPLOADS 64
+
+typedef struct {
+    char *rules_path;
+    char *instructions;
+    char *plan;
+    char *id;
+    char *name;
+    int uploads;
+    gboolean again;
+    gboolean server_fetch;
+    gboolean dry_run;
+} SubmitOptions;
+
+static void options_clear(SubmitOptions *options)
+{
+    g_free(options->rules_path);
+    g_free(options->instructions);
+    g_free(options->plan);
+    g_free(options->id);
+    g_free(options->name);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SubmitOptions, options_clear)
+
+static json_t *fetch_plan(struct server *server, const char *name, struct problem *problem)
+{
+    g_autoptr(json_t) answer = server_call(server, "GET", "/v1/plans", NULL, problem);
+    if (!answer)
+        return NULL;
+    g_autoptr(GString) known = g_string_new(NULL);
+    size_t index;
+    json_t *plan;
+    json_array_foreach(json_object_get(answer, "plans"), index, plan)
+    {
+        const char *its_name = member_text(plan, "name");
+        if (g_strcmp0(its_name, name) == 0)
+            return json_incref(plan);
+        g_string_append_printf(known, "%s%s", index ? ", " : "", its_name ? its_name : "");
+    }
+    problem_set(problem, "unknown_plan", "there is no plan '%s'; the server has: %s", name, known->str);
+    return NULL;
+}
+
+/* Returns what is wrong with the arguments, or NULL. */
+static const char *take_sources(struct client *client, const SubmitOptions *options, int argc, char **argv)
+{
+    if (argc < 2)
+        return "name a file, a folder or a URL, or - for standard input";
+    if (options->uploads < 1 || options->uploads > MAX_UPLOADS)
+        return "--uploads must be from 1 to " G_STRINGIFY(MAX_UPLOADS);
+    client->is_single = argc == 2 && !g_file_test(argv[1], G_FILE_TEST_IS_DIR);
+    if ((options->id || options->name) && !client->is_single)
+        return "--id and --name are for a single document";
+    if (options->id && options->again)
+        return "--again makes a new id, so it cannot go with --id";
+
+    for (int i = 1; i < argc; i++)
+        sources_add(client->items, argv[i], client->output_path ? client->output_path : "/dev/stdout");
+    if (options->name) {
+        struct item *item = client->items->pdata[0];
+        g_free(item->name);
+        item->name = g_strdup(options->name);
+    }
+    return NULL;
+}
+
+static int run_submit(const struct command *command, int argc, char **argv)
+{
+    g_auto(SubmitOptions) options = {.uploads = 4};
+    const GOptionEntry entries[] = {
+        {"rules", 'r', 0, G_OPTION_ARG_FILENAME, &options.rules_path,
+         "Check these rules in place of the usual ones: a list, CSV, JSON or YAML", "FILE"},
+        {"instructions", 'i', 0, G_OPTION_ARG_STRING, &options.instructions, "Tell every agent this", "TEXT"},
+        {"plan", 'p', 0, G_OPTION_ARG_STRING, &options.plan, "Use this plan in place of \"default\"", "NAME"},
+        {"dry-run", 'n', 0, G_OPTION_ARG_NONE, &options.dry_run, "Send no document; estimate tokens and cost", NULL},
+        {"again", 0, 0, G_OPTION_ARG_NONE, &options.again, "Review anew what has been reviewed before", NULL},
+        {"id", 0, 0, G_OPTION_ARG_STRING, &options.id, "Give the review this id", "ID"},
+        {"name", 0, 0, G_OPTION_ARG_STRING, &options.name, "Give the review this name", "NAME"},
+        {"server-fetch", 0, 0, G_OPTION_ARG_NONE, &options.server_fetch, "Have the server download the URLs", NULL},
+        {"uploads", 'j', 0, G_OPTION_ARG_INT, &options.uploads, "Send this many documents at once (4)", "N"},
+        {0},
+    };
+    g_auto(Client) client;
+    if (!client_open(&client, command, CLIENT_REPORTS | CLIENT_MAY_WAIT, entries, &argc, &argv))
+        return COMMAND_USAGE;
+    const char *fault = take_sources(&client, &options, argc, argv);
+    if (fault)
+        return command_usage(command, "%s", fault);
+
+    struct problem problem;
+    g_autoptr(json_t) rules = NULL;
+    if (options.rules_path && !(rules = rules_load(options.rules_path, &problem)))
+        return client_fail(&client, &problem);
+    g_autoptr(json_t) plan = fetch_plan(client.server, options.plan ? options.plan : "default", &problem);
+    if (!plan)
+        return client_fail(&client, &problem);
+
+    struct submission submission = {
+        .plan = plan,
+        .rules = rules,
+        .instructions = options.instructions,
+        .store = client.server_options.store,
+        .id = options.id,
+        .again = options.again,
+        .server_fetch = options.server_fetch,
+    };
+    if (options.dry_run)
+        return estimate_run(&client, &submission);
+    client_run(&client, submission_start, &submission, (unsigned)options.uploads);
+    return client.waits ? client_report(&client) : client_acknowledge(&client);
+}
+
+const struct command submit_command = {
+    .name = "submit",
+    .arguments = "FILE|FOLDER|URL|-...",
+    .summary = "Have documents reviewed; a rerun pays only for what changed or did not complete",
+    .example = "reviewfleet submit contract.docx --wait\n"
+               "reviewfleet submit contracts/ --rules rules.txt --output findings.csv --fail-on high",
+    .run = run_submit,
+};
