@@ -4,6 +4,7 @@
 #include "producer/api/visit.h"
 #include "producer/api/watchers.h"
 #include "producer/intake/waiting_room.h"
+#include "producer/web/web.h"
 
 #define DEFAULT_ADDRESS "127.0.0.1:8080"
 #define MAX_BUFFERED_BYTES (512 * MIB)
@@ -100,6 +101,10 @@ static void on_request(void *data, struct http_exchange *exchange)
         g_strlcat(allowed, route->method, sizeof allowed);
     }
 
+    if (web_serve(exchange)) {
+        visit_end(visit, 200);
+        return;
+    }
     struct problem problem;
     if (allowed[0]) {
         http_add_header(exchange, "Allow", allowed);

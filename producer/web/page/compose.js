@@ -1,0 +1,120 @@
+// The form for new reviews, and their uploads. Nothing is sent, or paid for, until the user starts it.
+
+import { getJson, pause } from "./api.js";
+import { announce, byId, fill, h } from "./dom.js";
+import { refreshListIn } from "./list.js";
+import { counted, reviewLink, sentence } from "./words.js";
+
+const UPLOADS_AT_ONCE = 3; // of the browser's six connections; the list and the open review need the others
+const MAX_FILE_BYTES = 64 * 2 ** 20;
+const MAX_UNANSWERED = 10;
+
+let chosen = [];
+const queue = [];
+let sending = 0;
+
+function choose(files) {
+  const isSame = (a, b) => a.name === b.name && a.size === b.size && a.lastModified === b.lastModified;
+  chosen.push(...files.filter((file) => !chosen.some((other) => isSame(file, other))));
+  showChosen();
+  announce(`${counted(chosen.length, "document")} chosen`);
+}
+
+function showChosen() {
+  const remove = (file) => {
+    chosen = chosen.filter((other) => other !== file);
+    showChosen();
+    byId("compose").elements.files.focus();
+  };
+  fill(byId("chosen"), chosen.map((file) =>
+    h("li", {}, h("bdi.name", {}, file.name),
+      h("button.quiet", { type: "button", "aria-label": `Remove ${file.name}`, onclick: () => remove(file) }, "Remove"))));
+  byId("start").disabled = !chosen.length;
+  byId("start").textContent = chosen.length > 1 ? `Start ${chosen.length} reviews` : "Start the review";
+}
+
+// The id makes it safe to send again what may have arrived.
+function formFor(file) {
+  const { instructions, rules, plan } = byId("compose").elements;
+  const lines = rules.value.split("\n").map((line) => line.trim()).filter(Boolean);
+  const id = [...crypto.getRandomValues(new Uint8Array(16))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+  const fields = { id, name: file.name, plan: plan.value, instructions: instructions.value.trim(), rules: lines.length && JSON.stringify(lines), file };
+  const form = new FormData();
+  for (const [name, value] of Object.entries(fields)) if (value) form.append(name, value);
+  return form;
+}
+
+async function send({ file, form, state }) {
+  if (file.size > MAX_FILE_BYTES) throw new Error("it is larger than 64 MiB");
+  // Otherwise a folder, or a file that has gone, would look like a server that does not answer.
+  await file.slice(0, 1).arrayBuffer().catch(() => Promise.reject(new Error("it cannot be read; if it is a folder, drop the files in it")));
+  for (let unanswered = 0; ; ) {
+    state.textContent = "Sending…";
+    try {
+      return await getJson("v1/reviews", { method: "POST", body: form });
+    } catch (problem) {
+      if (!problem.isPassing || (problem.status !== 429 && ++unanswered === MAX_UNANSWERED)) throw problem;
+      state.textContent = `Waiting: ${problem.message}`;
+      await pause(problem.retryAfterMs);
+    }
+  }
+}
+
+async function sendQueued() {
+  sending++;
+  for (let upload; (upload = queue.shift()); ) {
+    try {
+      const review = await send(upload);
+      fill(upload.state, h("a", { href: reviewLink(review.id) }, "Open"));
+      if (upload.isAlone && !byId("compose").hidden) location.hash = reviewLink(review.id);
+      refreshListIn(100);
+    } catch (problem) {
+      fill(upload.state, h("span.fault", { role: "alert" }, `Not reviewed. ${sentence(problem.message)}`));
+    }
+  }
+  sending--;
+}
+
+function start(event) {
+  event.preventDefault();
+  if (!sending) fill(byId("uploads"));
+  for (const file of chosen) {
+    const state = h("span.muted", {}, "In line");
+    byId("uploads").append(h("li", {}, h("bdi.name", {}, file.name), state));
+    queue.push({ file, form: formFor(file), state, isAlone: chosen.length === 1 });
+  }
+  chosen = [];
+  showChosen();
+  while (queue.length && sending < UPLOADS_AT_ONCE) sendQueued();
+}
+
+// Anywhere on the page, since a near miss would make the browser leave it for the file.
+function acceptDrops() {
+  const hasFiles = (event) => event.dataTransfer.types.includes("Files");
+  addEventListener("dragover", (event) => {
+    if (!hasFiles(event)) return;
+    event.preventDefault();
+    byId("drop").classList.add("ready");
+  });
+  addEventListener("dragleave", () => byId("drop").classList.remove("ready"));
+  addEventListener("drop", (event) => {
+    if (!hasFiles(event)) return;
+    event.preventDefault();
+    byId("drop").classList.remove("ready");
+    location.hash = "";
+    choose([...event.dataTransfer.files]);
+  });
+}
+
+export function startComposing(plans) {
+  const { files, plan } = byId("compose").elements;
+  fill(plan, plans.map(({ name }) => new Option(name, name, false, name === "default")));
+  byId("plan-choice").hidden = plans.length < 2;
+  files.addEventListener("change", () => {
+    choose([...files.files]);
+    files.value = "";
+  });
+  byId("compose").addEventListener("submit", start);
+  addEventListener("beforeunload", (event) => sending && event.preventDefault());
+  acceptDrops();
+}

@@ -1,0 +1,33 @@
+// How things are called and counted.
+
+export const SEVERITIES = ["high", "medium", "low"];
+
+export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const sentence = (text) => capitalized(text).replace(/[^.!?。]$/u, "$&.");
+export const number = (count) => count.toLocaleString("en");
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const cost = (amount) => amount.toFixed(amount < 1 ? 4 : 2);
+export const nameOf = (review) => review.name ?? review.id;
+export const reviewLink = (id) => `#${new URLSearchParams({ review: id })}`;
+export const statusOf = (review) => (review.waiting ? "waiting" : review.status);
+
+const dates = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
+export const when = (timestamp) => dates.format(new Date(timestamp));
+
+export function duration(ms) {
+  if (ms < 1000) return `${Math.round(ms)} ms`;
+  const seconds = Math.round(ms / 1000);
+  if (seconds < 60) return `${seconds} s`;
+  if (seconds < 3600) return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
+  return `${Math.floor(seconds / 3600)} h ${Math.floor((seconds % 3600) / 60)} min`;
+}
+
+export const NO_MODEL =
+  "The sample agent only looks for placeholders, gaps in numbering and references to clauses that do not exist.";
+
+export const usedNoModel = (review) =>
+  Object.values(review.agents).some((agent) => agent.model?.startsWith("sample agent (no model)"));
+
+export function gapWords({ page, agent, message }) {
+  return [page && `Page ${page}`, agent && `Agent ${agent}`, sentence(message)].filter(Boolean).join(": ");
+}
