@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/config/template.h"
 #include "common/review/limits.h"
 
 static const struct node *item_of(const struct node *node, const char *key, unsigned index)
@@ -39,6 +40,9 @@ bool finish_endpoint(struct reader *reader, const struct node *node, void *targe
     } else if (node_get(node, "body") || node_get(node, "answer")) {
         return reader_refuse(reader, node, node_get(node, "body") ? "body" : "answer", "needs `api: http`");
     }
+    struct problem problem;
+    if (endpoint->body && !template_check(endpoint->body, &problem))
+        return reader_refuse(reader, node, "body", "%s", problem.message);
     const struct node *answer = node_get(node, "answer");
     if (node_get(answer, "success_value") && !endpoint->answer.success)
         return reader_refuse(reader, node, "answer", "has a success_value, and needs `success` to say where it stands");

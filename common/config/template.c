@@ -50,7 +50,7 @@ static bool check_value(json_t *value, bool *has_text, struct problem *problem)
     for (struct slice rest = json_slice(value); placeholder_find(rest, &found);) {
         if (found.kind == PLACEHOLDER_UNKNOWN) {
 #define ROW(id, name) " " name
-            return problem_set(problem, "invalid_config", "%.*s is not a placeholder; they are:" PLACEHOLDER_TABLE(ROW),
+            return problem_set(problem, "invalid_config", "has %.*s, which is none of:" PLACEHOLDER_TABLE(ROW),
                                (int)found.source.size, found.source.data);
 #undef ROW
         }
@@ -65,6 +65,5 @@ bool template_check(const json_t *body, struct problem *problem)
 {
     bool has_text = false;
     return check_value((json_t *)body, &has_text, problem) &&
-           (has_text ||
-            problem_set(problem, "invalid_config", "the body has no {{text}}, so the agent would get no document"));
+           (has_text || problem_set(problem, "invalid_config", "has no {{text}}, so the agent would get no document"));
 }

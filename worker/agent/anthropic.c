@@ -4,33 +4,33 @@
 #include "worker/agent/prompt.h"
 #include "worker/agent/skim.h"
 
-static void write_request(struct request *request, const struct question *question, const struct excerpt *excerpt)
+static void write_post(struct post *post, const struct question *question, const struct excerpt *excerpt)
 {
     const struct endpoint *endpoint = question->endpoint;
-    request_set_route(request, "/v1/messages");
-    request_add_header(request, "x-api-key", "", endpoint->key);
-    request_add_header(request, "anthropic-version", "", "2023-06-01");
+    post_set_route(post, "/v1/messages");
+    post_add_header(post, "x-api-key", "", endpoint->key);
+    post_add_header(post, "anthropic-version", "", "2023-06-01");
 
-    GString *json = request->json;
+    GString *json = post->json;
     json_open(json, NULL, '{');
     json_put_text(json, "model", endpoint->model);
     json_put_text(json, "system", prompt_system);
     g_string_append(json, ",\"messages\":[{\"role\":\"user\",\"content\":[{\"type\":\"text\",\"text\":\"");
-    prompt_put_document(request, excerpt);
+    prompt_put_document(post, excerpt);
     g_string_append(json, "\",\"cache_control\":{\"type\":\"ephemeral\"}},{\"type\":\"text\",\"text\":\"");
     prompt_put_task(json, question);
     g_string_append(json, "\"}]}]");
 
-    if (request_may_set(request, "stream"))
+    if (post_may_set(post, "stream"))
         json_put_bool(json, "stream", true);
-    if (request_may_set(request, "max_tokens"))
+    if (post_may_set(post, "max_tokens"))
         json_put_integer(json, "max_tokens", endpoint->max_output_tokens);
-    if (endpoint->json_mode == JSON_MODE_SCHEMA && request_may_set(request, "output_config")) {
+    if (endpoint->json_mode == JSON_MODE_SCHEMA && post_may_set(post, "output_config")) {
         g_string_append(json, ",\"output_config\":{\"format\":{\"type\":\"json_schema\"");
         prompt_put_schema(json, "schema", question);
         g_string_append(json, "}}");
     }
-    request_put_parameters(request);
+    post_put_parameters(post);
     json_close(json, '}');
 }
 
@@ -104,4 +104,4 @@ static bool read_event(struct reply *reply, struct slice data)
     return true;
 }
 
-const struct api_type anthropic_api = {.is_model = true, .write_request = write_request, .read_event = read_event};
+const struct api_type anthropic_api = {.is_model = true, .write_post = write_post, .read_event = read_event};

@@ -4,15 +4,15 @@
  * `api_type_of`. */
 #pragma once
 
+#include "worker/agent/post.h"
 #include "worker/agent/reply.h"
-#include "worker/agent/request.h"
 
 struct api_type {
     /* A model gets a prompt, streams its reply and may wrap the answer in prose. An agent gets fields, and its reply is
      * the answer. */
     bool is_model;
     /* Sets the URL, adds the API's own headers and writes the body. */
-    void (*write_request)(struct request *request, const struct question *question, const struct excerpt *excerpt);
+    void (*write_post)(struct post *post, const struct question *question, const struct excerpt *excerpt);
     /* A model's: takes in the data of one event, or a whole reply that was not streamed. False if it is malformed. */
     bool (*read_event)(struct reply *reply, struct slice data);
 };

@@ -4,7 +4,7 @@
 #include "worker/agent/api.h"
 
 struct filling {
-    struct request *request;
+    struct post *post;
     const struct question *question;
     const struct excerpt *excerpt;
 };
@@ -81,20 +81,20 @@ static void put_field(GString *json, const char *key, const struct question *que
 static void put_field_in_string(const struct filling *filling, struct placeholder field)
 {
     if (field.kind == PLACEHOLDER_TEXT) {
-        request_put_excerpt(filling->request, filling->excerpt);
+        post_put_excerpt(filling->post, filling->excerpt);
         return;
     }
     g_autoptr(GString) value = g_string_new(NULL);
     put_field(value, NULL, filling->question, field);
     if (value->str[0] == '"')
-        g_string_append_len(filling->request->json, value->str + 1, (gssize)value->len - 2);
+        g_string_append_len(filling->post->json, value->str + 1, (gssize)value->len - 2);
     else if (strcmp(value->str, "null") != 0)
-        json_escape(filling->request->json, slice_of_string(value));
+        json_escape(filling->post->json, slice_of_string(value));
 }
 
 static void fill_string(const struct filling *filling, const char *key, struct slice rest)
 {
-    GString *json = filling->request->json;
+    GString *json = filling->post->json;
     struct placeholder field;
     if (placeholder_find(rest, &field) && field.source.size == rest.size && field.kind != PLACEHOLDER_TEXT) {
         put_field(json, key, filling->question, field);
@@ -113,7 +113,7 @@ static void fill_string(const struct filling *filling, const char *key, struct s
 
 static void fill(const struct filling *filling, const char *key, json_t *template)
 {
-    GString *json = filling->request->json;
+    GString *json = filling->post->json;
     if (json_is_object(template)) {
         json_open(json, key, '{');
         for (void *member = json_object_iter(template); member; member = json_object_iter_next(template, member))
@@ -131,23 +131,23 @@ static void fill(const struct filling *filling, const char *key, json_t *templat
     }
 }
 
-static void write_request(struct request *request, const struct question *question, const struct excerpt *excerpt)
+static void write_post(struct post *post, const struct question *question, const struct excerpt *excerpt)
 {
-    request_add_header(request, "Authorization", "Bearer ", question->endpoint->key);
-    struct filling filling = {request, question, excerpt};
+    post_add_header(post, "Authorization", "Bearer ", question->endpoint->key);
+    struct filling filling = {post, question, excerpt};
     if (question->endpoint->body) {
         fill(&filling, NULL, question->endpoint->body);
         return;
     }
-    json_open(request->json, NULL, '{');
+    json_open(post->json, NULL, '{');
     enum placeholder_kind last = question->parts > 1 ? PLACEHOLDER_PARTS : PLACEHOLDER_INSTRUCTIONS;
     for (enum placeholder_kind kind = PLACEHOLDER_REVIEW; kind <= last; kind++) {
         if (kind == PLACEHOLDER_TEXT)
             fill_string(&filling, placeholder_name(kind), slice_of("{{text}}"));
         else
-            put_field(request->json, placeholder_name(kind), question, (struct placeholder){.kind = kind});
+            put_field(post->json, placeholder_name(kind), question, (struct placeholder){.kind = kind});
     }
-    json_close(request->json, '}');
+    json_close(post->json, '}');
 }
 
-const struct api_type http_api = {.write_request = write_request};
+const struct api_type http_api = {.write_post = write_post};

@@ -19,33 +19,32 @@ static void put_response_format(GString *json, const struct question *question)
     json_close(json, '}');
 }
 
-static void write_request(struct request *request, const struct question *question, const struct excerpt *excerpt)
+static void write_post(struct post *post, const struct question *question, const struct excerpt *excerpt)
 {
     const struct endpoint *endpoint = question->endpoint;
-    request_set_route(request, "/chat/completions");
-    request_add_header(request, "Authorization", "Bearer ", endpoint->key);
+    post_set_route(post, "/chat/completions");
+    post_add_header(post, "Authorization", "Bearer ", endpoint->key);
 
-    GString *json = request->json;
+    GString *json = post->json;
     json_open(json, NULL, '{');
     json_put_text(json, "model", endpoint->model);
     g_string_append(json, ",\"messages\":[{\"role\":\"system\"");
     json_put_text(json, "content", prompt_system);
     g_string_append(json, "},{\"role\":\"user\",\"content\":\"");
-    prompt_put_document(request, excerpt);
+    prompt_put_document(post, excerpt);
     prompt_put_task(json, question);
     g_string_append(json, "\"}]");
 
-    if (request_may_set(request, "stream")) {
+    if (post_may_set(post, "stream")) {
         json_put_bool(json, "stream", true);
-        if (request_may_set(request, "stream_options"))
+        if (post_may_set(post, "stream_options"))
             json_put_raw(json, "stream_options", slice_of("{\"include_usage\":true}"));
     }
-    if (endpoint->max_output_tokens && request_may_set(request, "max_tokens") &&
-        request_may_set(request, "max_completion_tokens"))
+    if (endpoint->max_output_tokens && post_may_set(post, "max_tokens") && post_may_set(post, "max_completion_tokens"))
         json_put_integer(json, endpoint->output_limit_field, endpoint->max_output_tokens);
-    if (endpoint->json_mode != JSON_MODE_NONE && request_may_set(request, "response_format"))
+    if (endpoint->json_mode != JSON_MODE_NONE && post_may_set(post, "response_format"))
         put_response_format(json, question);
-    request_put_parameters(request);
+    post_put_parameters(post);
     json_close(json, '}');
 }
 
@@ -133,4 +132,4 @@ static bool read_event(struct reply *reply, struct slice data)
     return !skim_next(members[CHOICES], &choice) || read_choice(reply, choice);
 }
 
-const struct api_type openai_api = {.is_model = true, .write_request = write_request, .read_event = read_event};
+const struct api_type openai_api = {.is_model = true, .write_post = write_post, .read_event = read_event};

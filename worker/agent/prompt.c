@@ -44,11 +44,11 @@ static void say(GString *json, const char *text)
     json_escape(json, slice_of(text));
 }
 
-void prompt_put_document(struct request *request, const struct excerpt *excerpt)
+void prompt_put_document(struct post *post, const struct excerpt *excerpt)
 {
-    g_string_append_printf(request->json, "<document-%s>\\n", excerpt->fence);
-    request_put_excerpt(request, excerpt);
-    g_string_append_printf(request->json, "\\n</document-%s>\\n\\n", excerpt->fence);
+    g_string_append_printf(post->json, "<document-%s>\\n", excerpt->fence);
+    post_put_excerpt(post, excerpt);
+    g_string_append_printf(post->json, "\\n</document-%s>\\n\\n", excerpt->fence);
 }
 
 static void say_criteria(GString *json, const char *heading, const struct question *question,

@@ -4,12 +4,12 @@
  * provider's prefix cache covers all that comes before it. */
 #pragma once
 
-#include "worker/agent/request.h"
+#include "worker/agent/post.h"
 
 extern const char prompt_system[];
 
 /* These two write the inside of a JSON string. */
-void prompt_put_document(struct request *request, const struct excerpt *excerpt);
+void prompt_put_document(struct post *post, const struct excerpt *excerpt);
 void prompt_put_task(GString *json, const struct question *question);
 
 /* The JSON Schema of the answer, in the subset that strict structured output allows. */

@@ -254,10 +254,10 @@ static void on_text(void *data, const struct excerpt *excerpt)
         return;
     }
     call->least_input_tokens = api_type_of(call->question.endpoint)->is_model ? excerpt->least_tokens : 0;
-    struct request request;
-    struct http_request http = request_build(&request, &call->question, excerpt);
-    call->transfer = http_start(call->step->workshop->http, &http, &handlers, call);
-    request_clear(&request);
+    struct post post;
+    struct http_request request = post_build(&post, &call->question, excerpt);
+    call->transfer = http_start(call->step->workshop->http, &request, &handlers, call);
+    post_clear(&post);
     if (call->is_unproven) {
         call->timer = timer_new(call->step->workshop->role->loop, watch_probe, call);
         timer_repeat(call->timer, PROBE_LOOK_MS);
