@@ -33,7 +33,7 @@ static void on_holdings(void *data, const uint64_t *serials, size_t count)
     lease->is_reconciling = false;
     for (size_t i = 0; i < count; i++)
         if (!tasks_find(lease->tasks, serials[i]))
-            store_release(lease->role->store, (struct holding){lease->tasks->worker_id, serials[i]}, RELEASE_UNKNOWN,
+            store_release(lease->role->store, (struct holding){lease->tasks->worker_id, serials[i]}, RELEASE_UNREPORTED,
                           NULL, 0);
 }
 

@@ -81,10 +81,9 @@ static void task_free(struct task *task)
 void task_release(struct task *task, const struct failure *failure)
 {
     const struct usage *usage = &task->step.usage;
-    bool hands_back = task->abort == ABORT_HAND_BACK && !task->ending;
-    store_release(task->tasks->workshop.role->store, task_holding(task),
-                  hands_back ? RELEASE_HANDED_BACK : RELEASE_REPORTED, failure,
-                  usage->input_tokens + usage->output_tokens);
+    enum release_kind kind = task->abort == ABORT_HAND_BACK ? RELEASE_HANDED_BACK : RELEASE_UNREPORTED;
+    store_release(task->tasks->workshop.role->store, task_holding(task), task->ending ? RELEASE_REPORTED : kind,
+                  failure, usage->input_tokens + usage->output_tokens);
     task->tasks->released++;
     task_free(task);
 }

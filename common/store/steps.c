@@ -83,7 +83,7 @@ void store_reclaim(struct store *store, struct holding holding, const struct con
 void store_release(struct store *store, struct holding holding, enum release_kind kind, const struct failure *failure,
                    int64_t tokens)
 {
-    static const char *const kinds[] = {"reported", "handed_back", "unknown"};
+    static const char *const kinds[] = {"reported", "handed_back", "unreported"};
     bool is_trouble = failure && (failure->kind == FAILURE_THROTTLED || failure->kind == FAILURE_OUTAGE);
     GString *out = store_begin(store, "release", 4 + is_trouble, NO_WAITER);
     pack_holding(out, holding);

@@ -59,9 +59,9 @@ void store_claim(struct store *store, struct holding holding, const struct conte
                  store_claim_fn *done, void *data);
 
 enum release_kind {
-    RELEASE_REPORTED,    /* its result is in Kafka, or it was aborted */
+    RELEASE_REPORTED,    /* its result is in Kafka */
     RELEASE_HANDED_BACK, /* to start again at once, elsewhere */
-    RELEASE_UNKNOWN,     /* Redis has it and the worker doesn't */
+    RELEASE_UNREPORTED,  /* it was aborted, or Redis has it and the worker doesn't */
 };
 
 /* `failure`, which may be NULL, tells the gate of throttling and outages. `tokens` corrects the estimate, unless 0. */

@@ -7,7 +7,7 @@ local claims = {}
 
 local leased = {}
 
-local function take(review, step, worker, serial, attempt)
+local function take(review, step, worker, serial, attempt, is_doubted)
     if not leased[worker] then
         -- Whoever holds anything has a lease that can run out.
         leased[worker] = call('ZADD', keys.workers, 'NX', now + settings.lease_ms, worker)
@@ -23,6 +23,7 @@ local function take(review, step, worker, serial, attempt)
         lane = step.lane,
         tokens = step.tokens,
         since = now,
+        is_doubted = is_doubted,
     })
     if review.status == 'queued' then
         review.status = 'running'
@@ -86,7 +87,7 @@ function operations.reclaim(tenant, context, ref, worker, serial)
         return false
     end
     step.attempt, step.starts = max(step.attempt, ref.attempt), step.starts or 1
-    take(review, step, worker, serial, ref.attempt)
+    take(review, step, worker, serial, ref.attempt, true)
     return true
 end
 
@@ -114,14 +115,14 @@ local function restart(review, step, code)
     steps.note(review, step, 'waiting', code)
 end
 
--- `kind` is reported, handed_back or unknown. `trouble` is {outage, code, message, wait_ms}, if the endpoint made any.
+-- `kind` is reported, unreported or handed_back. `trouble` is {outage, code, message, wait_ms}, if the endpoint made any.
 function operations.release(worker, serial, kind, token_count, trouble)
     local holding = records.holding(worker, serial)
     if not holding then
         return
     end
     local review, step
-    if kind ~= 'reported' then
+    if kind ~= 'reported' or holding.is_doubted then
         review, step = step_of(worker, serial, holding)
     end
     local tenant = let_go(worker, serial, holding)
@@ -130,11 +131,12 @@ function operations.release(worker, serial, kind, token_count, trouble)
         restart(review, step, kind)
     elseif step then
         claims.suspect(review, step)
-    elseif trouble and trouble.outage then
+    end
+    if trouble and trouble.outage then
         gate.put_on_hold(holding.lane, tenant, trouble.code, trouble.message)
     elseif trouble then
         gate.throttle(holding.lane, trouble.wait_ms)
-    else
+    elseif kind == 'reported' then
         local lane, run_ms = gate.lane(holding.lane), now - holding.since
         lane.mean_run_ms = floor(((lane.mean_run_ms or run_ms) * 15 + run_ms) / 16)
     end

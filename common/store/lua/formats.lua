@@ -60,7 +60,15 @@ local formats = {
         'is_probe',
         'suspect_since', -- when it began to look as if its message or result was lost
     },
-    holding = { 'name', 'token', 'step', 'lane', 'tokens', 'since' },
+    holding = {
+        'name',
+        'token',
+        'step',
+        'lane',
+        'tokens',
+        'since',
+        'is_doubted', -- its result may have come and gone without a trace, so its release makes the step suspect
+    },
 }
 
 local function encode(record, fields)

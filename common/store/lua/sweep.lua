@@ -14,10 +14,6 @@ local function overdue(key, by)
     return members
 end
 
-local function is_reported(step)
-    return step.state == 'running' and not records.holding(step.worker, step.serial)
-end
-
 -- Does what is overdue for one step, and returns when to look at it again, if at all.
 local function visit_step(review, step)
     if step.suspect_since then
@@ -113,11 +109,15 @@ local function requeue(cursor, at_once)
     local function requeue_review(name)
         local review = records.review(keys.split_name(name))
         for _, step in ipairs(review and records.all_steps(review) or {}) do
-            if at_once and (step.state == 'queued' or step.state == 'due') then
+            local holding = step.state == 'running' and records.holding(step.worker, step.serial)
+            if holding then
+                holding.is_doubted = true
+                records.set_holding(step.worker, step.serial, holding)
+            elseif at_once and (step.state == 'queued' or step.state == 'due') then
                 step.state, step.suspect_since = 'due', nil
                 outbox.add_call(review, step, 0)
                 count = count + 1
-            elseif step.state == 'queued' or is_reported(step) then
+            elseif step.state == 'queued' or step.state == 'running' then
                 claims.suspect(review, step)
                 count = count + 1
             end

@@ -1,0 +1,21 @@
+import pytest
+from scripts import Scripts
+
+from support import RedisServer
+
+
+@pytest.fixture(scope="module")
+def fast_redis(tmp_path_factory):
+    with RedisServer(tmp_path_factory.mktemp("redis")) as server:
+        yield server.start("--appendonly", "no").client
+
+
+@pytest.fixture
+def client(fast_redis):
+    fast_redis.flushall()
+    return fast_redis
+
+
+@pytest.fixture
+def store(client):
+    return Scripts(client).configure()

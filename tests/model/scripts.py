@@ -1,0 +1,179 @@
+"""The real Lua scripts on a real Redis, under a clock that the test moves, with the messages that C would send."""
+
+import hashlib
+import itertools
+import re
+from dataclasses import dataclass
+
+import msgpack
+
+from support import ROOT
+
+DAY_MS = 86_400_000
+LEASE_MS = 6000
+START_MS = 1_800_000_000_000
+
+ONE_AGENT = [{"name": "solo", "lane": "main", "prompt_bytes": 0}]
+MIXED_AGENTS = [
+    {"name": "rule", "lane": "main", "prompt_bytes": 0},
+    {"name": "extra", "lane": "other", "prompt_bytes": 0, "optional": True},
+    {"name": "dynamic", "lane": "main", "prompt_bytes": 0, "chooses": True, "batch": 2},
+]
+
+
+def source():
+    """The files in the order in which the build joins them."""
+    names = re.search(r"set\(lua ([^)]+)\)", (ROOT / "common/CMakeLists.txt").read_text())[1].split()
+    return "".join((ROOT / f"common/store/lua/{name}.lua").read_text() for name in names)
+
+
+def replaced(text, old, new):
+    assert text.count(old) == 1, f"the scripts no longer have exactly one {old!r}"
+    return text.replace(old, new)
+
+
+def pack(value):
+    return msgpack.packb(value, use_bin_type=False, unicode_errors="surrogateescape")
+
+
+def unpack(packed):
+    return msgpack.unpackb(packed, strict_map_key=False, unicode_errors="surrogateescape")
+
+
+def opaque(text):
+    """The bytes of a value that came back as text."""
+    return text.encode(errors="surrogateescape")
+
+
+def context_of(tenant):
+    return pack([tenant, "00-" + "1" * 32 + "-" + "2" * 16 + "-01", None, None, None, None])
+
+
+@dataclass(frozen=True)
+class Ref:
+    """A call message."""
+
+    tenant: str
+    review: str
+    token: str
+    step: str
+    run: int
+    attempt: int
+
+    def fields(self):
+        return {name: value for name, value in vars(self).items() if name != "tenant"}
+
+
+def claim(ref, worker, serial, name="claim"):
+    return [name, ref.tenant, context_of(ref.tenant), ref.fields(), worker, serial]
+
+
+def release(worker, serial, kind="reported", tokens=0, trouble=None):
+    return ["release", worker, serial, kind, tokens, trouble]
+
+
+def apply(ref, outcome="done", payload=None, wait_ms=0, code="broken"):
+    result = {"outcome": outcome, "payload": payload, "wait_ms": wait_ms, "code": code, "message": "it broke"}
+    usage = {"input_tokens": 10, "output_tokens": 1, "cost": 0}
+    return ["apply", ref.tenant, context_of(ref.tenant), ref.fields() | result | usage]
+
+
+def published(ref):
+    return ["published", ref.tenant, ref.fields()]
+
+
+def finish(merge):
+    report = {"findings": ",".join(part["findings"] for part in merge["contributions"]), "counts": [0, 0, 0]}
+    return ["finish", tenant_of(merge), merge["id"], merge["token"], report]
+
+
+def announced(end):
+    return ["announced", tenant_of(end), end["id"], end["token"]]
+
+
+def tenant_of(item):
+    return unpack(opaque(item["context"]))[0]
+
+
+class Scripts:
+    """`calls`, `ends` and `merges` gather what the batches made due, until the test takes it."""
+
+    def __init__(self, client, mutation=None):
+        text = replaced(source(), "call('TIME')", "{ ARGV[3], ARGV[4] }")
+        self.client = client
+        self._script = client.register_script(replaced(text, *mutation) if mutation else text)
+        self._counter = itertools.count(1)
+        self._now_us = START_MS * 1000
+        self.calls, self.ends, self.merges, self.errors = [], [], [], []
+
+    @property
+    def now_ms(self):
+        return self._now_us // 1000
+
+    def advance(self, ms):
+        self._now_us += ms * 1000
+
+    def batch(self, operations, may_fail=False):
+        self._now_us += 1
+        reply = unpack(self._script(args=["p", pack(operations), *divmod(self._now_us, 1_000_000)]))
+        self.errors += reply["errors"]
+        assert may_fail or not reply["errors"]
+        self.calls += [Ref(unpack(opaque(context))[0], *rest) for context, *rest in reply["calls"]]
+        self.ends += reply["ends"]
+        self.merges += reply["merges"]
+        return [wrapped[0] if wrapped else None for wrapped in reply["replies"]]
+
+    def run(self, operation):
+        return self.batch([operation])[0]
+
+    def take_calls(self):
+        taken, self.calls = self.calls, []
+        return taken
+
+    def nonce(self):
+        return f"{next(self._counter):014x}"
+
+    def configure(self, main=None, other=None, tenants=None, tenant=None, max_restarts=1000):
+        settings = {"lease_ms": LEASE_MS, "max_restarts": max_restarts, "tenant": tenant or {}}
+        settings |= {"keep_text_ms": 7 * DAY_MS, "keep_report_ms": 30 * DAY_MS}
+        lanes = {"main": main or {}, "other": other or {}, "extract": {"share": {}}, "webhook": {"share": {}}}
+        self.run(["configure", True, settings, lanes, tenants or {}])
+        return self
+
+    def creation(self, tenant, review_id, agents=ONE_AGENT, limits=None, deadline_ms=DAY_MS, **fields):
+        """Writes the text, and returns the operation that makes it a review."""
+        nonce = self.nonce()
+        blob = f"p:blob:{len(tenant.encode())}:{tenant}:{nonce}"
+        self.client.set(blob, "text", px=600_000)
+        outline = pack({"name": "plan", "agents": agents})
+        new = {"id": review_id, "nonce": nonce, "digest": "same", "plan": hashlib.sha1(outline).hexdigest()}
+        new |= {"deadline_ms": deadline_ms, "blob": blob, "blob_size": 4, "is_text": True, "fits_one_call": True}
+        new |= {"context": context_of(tenant), **fields}
+        return ["create", tenant, new, limits or {}, {"packed": "plan", "outline": outline}]
+
+    def create(self, *arguments, **options):
+        return self.run(self.creation(*arguments, **options))
+
+    def retrial(self, tenant, review_id):
+        return ["retry", tenant, None, review_id, self.nonce(), DAY_MS, {}]
+
+    def get(self, tenant, review_id):
+        return self.run(["get", tenant, None, review_id, False]).get("review")
+
+    def sweep(self, for_ms=0, caught_up=True, beating=()):
+        """Sweeps now, and then four times a second while time passes."""
+        for step_ms in [0] + [250] * (for_ms // 250):
+            self.advance(step_ms)
+            self.batch([*(["heartbeat", worker, 1] for worker in beating), ["sweep", caught_up, False]])
+
+    def lane(self, name="main"):
+        return next(lane for lane in self.run(["backlog", True])["lanes"] if lane["name"] == name)
+
+    def leftovers(self):
+        """The keys that would stay for ever, once everything has expired."""
+        self.advance(31 * DAY_MS)
+        self.sweep(LEASE_MS + 1000)
+        backlog = self.run(["backlog", False])
+        assert (backlog["pending"], backlog["bytes"]) == (0, 0)
+        assert all(lane["held"] == lane["queued"] == lane["running"] == 0 for lane in backlog["lanes"])
+        return [key for key in self.client.scan_iter() if key != b"p:fleet" and self.client.pttl(key) < 0]

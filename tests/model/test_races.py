@@ -1,0 +1,250 @@
+"""Each race that the scripts must settle, played in the order that would do harm."""
+
+import pytest
+from scripts import (
+    DAY_MS,
+    LEASE_MS,
+    MIXED_AGENTS,
+    Scripts,
+    announced,
+    apply,
+    claim,
+    finish,
+    pack,
+    published,
+    release,
+)
+
+LOST_LEASE_MS = LEASE_MS + 1000
+
+
+def started(store, tenant="t", review_id="r", worker="w", serial=1):
+    """A review of one call, which is running."""
+    store.create(tenant, review_id)
+    [ref] = store.take_calls()
+    assert store.run(claim(ref, worker, serial))
+    return ref
+
+
+def test_a_repeated_claim_gets_the_same_grant_and_another_claim_gets_none(store):
+    store.create("t", "r")
+    [ref] = store.take_calls()
+    first, again, same_worker, other_worker = store.batch(
+        [claim(ref, "w", 1), claim(ref, "w", 1), claim(ref, "w", 2), claim(ref, "v", 1)]
+    )
+    assert first and first == again
+    assert not same_worker and not other_worker
+    assert store.lane()["running"] == 1
+
+
+def test_a_claim_that_overtakes_published_stays_claimed(store):
+    ref = started(store)
+    store.run(published(ref))
+    store.sweep(40_000, beating=["w"])
+    assert store.calls == []
+    assert store.get("t", "r")["agents"][0]["status"] == "running"
+
+
+def test_published_for_an_old_attempt_does_not_cover_the_new_one(store):
+    old = started(store)
+    store.batch([release("w", 1, "handed_back"), published(old)])
+    [new] = store.take_calls()
+    store.sweep(6000)
+    assert store.take_calls() == [new]
+    assert not store.run(claim(old, "w", 2))
+
+
+@pytest.mark.parametrize("comeback", ["retry", "resubmit"])
+@pytest.mark.parametrize("outcome", ["done", "failed"])
+def test_an_old_result_does_not_touch_a_new_run(store, comeback, outcome):
+    old = started(store)
+    if comeback == "retry":
+        store.batch([["cancel", "t", None, "r"], store.retrial("t", "r")])
+    else:
+        store.batch([["delete", "t", None, "r", store.nonce()], store.creation("t", "r")])
+    assert not store.run(apply(old, outcome))
+    assert store.get("t", "r")["status"] == "queued"
+    assert [end["status"] for end in store.ends] == ["cancelled"]
+
+
+def test_two_tenants_share_an_id_and_nothing_else(store):
+    ours, theirs = started(store, "171"), started(store, "2034250086314766337", serial=2)
+    store.run(apply(ours, "failed"))
+    assert store.get("2034250086314766337", "r")["status"] == "running"
+    assert store.run(["heartbeat", "w", 1])["aborted"] == []
+    assert ours.token != theirs.token
+
+
+@pytest.mark.parametrize("tenant", [None, ""])
+def test_no_review_is_read_or_written_without_a_tenant(store, tenant):
+    creation = store.creation("t", "r")
+    creation[1] = tenant
+    assert store.batch([creation, ["get", tenant, None, "r", False]], may_fail=True) == [None, None]
+    assert all("no tenant" in error for error in store.errors)
+
+
+def test_a_deleted_review_keeps_its_permit_until_the_worker_lets_go(store):
+    ref = started(store)
+    store.run(["delete", "t", None, "r", store.nonce()])
+    assert store.lane()["running"] == 1
+    assert store.run(["heartbeat", "w", 1])["aborted"] == [ref.token]
+    store.batch([apply(ref), release("w", 1), announced(store.ends[0])])
+    assert [end["status"] for end in store.ends] == ["cancelled"]
+    assert store.leftovers() == []
+
+
+def test_of_two_attempts_the_first_success_counts_and_only_the_current_failure(store):
+    first = started(store)
+    store.sweep(LOST_LEASE_MS)
+    second = store.take_calls()[-1]
+    assert store.run(claim(second, "v", 1))
+    assert store.batch([apply(first, "failed"), apply(first, payload="one"), apply(second, payload="two")]) == [
+        False,
+        True,
+        False,
+    ]
+    assert [merge["contributions"] for merge in store.merges] == [[{"agent": "solo", "findings": "one"}]]
+
+
+def test_a_woken_worker_keeps_its_call_only_if_nobody_else_has_started_it(store):
+    kept, taken = started(store, review_id="kept"), started(store, review_id="taken", serial=2)
+    store.sweep(LOST_LEASE_MS)
+    restarts = {ref.review: ref for ref in store.take_calls()}
+    assert store.run(claim(restarts["taken"], "v", 1))
+    assert store.batch([claim(kept, "w", 1, "reclaim"), claim(taken, "w", 2, "reclaim")]) == [True, False]
+    assert not store.run(claim(restarts["kept"], "v", 2))
+
+
+def test_a_failure_that_was_ignored_before_its_reclaim_does_not_leave_the_step_hanging(store):
+    ref = started(store)
+    store.sweep(LOST_LEASE_MS)
+    store.take_calls()
+    assert store.batch([apply(ref, "failed"), claim(ref, "w", 1, "reclaim"), release("w", 1)])[:2] == [False, True]
+    store.sweep(11_000)
+    assert store.run(claim(store.take_calls()[0], "w", 2))
+
+
+def test_copies_do_not_pile_up_while_kafka_is_away(store):
+    store.create("t", "r")
+    store.sweep(100_000)
+    assert len(store.calls) == 4  # at once, after 5 s, and then once for each timeout of the writer
+
+
+def test_a_reported_step_is_not_sent_again_while_its_result_may_be_unread(store):
+    ref = started(store)
+    store.batch([release("w", 1), ["requeue", "0"]])
+    store.sweep(60_000, caught_up=False)
+    assert store.calls == []
+    store.sweep(11_000)
+    assert [again.step for again in store.calls] == [ref.step]
+
+
+def test_a_stalled_redis_declares_no_worker_dead(store):
+    started(store)
+    store.sweep(LOST_LEASE_MS, beating=["w"])
+    store.advance(60_000)
+    store.sweep(LEASE_MS - 1000)
+    assert store.calls == []
+    store.sweep(2000)
+    assert len(store.calls) == 1
+
+
+def test_a_death_uses_no_attempt_but_restarts_are_bounded(client):
+    store = Scripts(client).configure(max_restarts=2)
+    store.create("t", "r")
+    for number in range(3):
+        grant = store.run(claim(store.take_calls()[-1], f"w{number}", 1))
+        assert not grant.get("attempts_used")
+        store.sweep(LOST_LEASE_MS)
+    assert store.get("t", "r")["error"]["code"] == "too_many_restarts"
+
+
+def test_calls_in_kafka_go_back_to_the_gate_when_their_endpoint_is_put_on_hold(store):
+    started(store)
+    store.create("other tenant", "r")
+    [waiting] = store.take_calls()
+    store.run(release("w", 1, trouble={"outage": True, "code": "unauthorized", "message": "about t"}))
+    assert not store.run(claim(waiting, "w", 2))
+    assert (store.lane()["held"], store.lane()["queued"]) == (1, 0)
+    cause = store.get("other tenant", "r")["waiting"]
+    assert cause["code"] == "endpoint_on_hold"
+    assert "unauthorized" in cause["message"] and "about t" not in cause["message"]
+
+
+def test_a_full_redis_refuses_only_new_reviews(store, client):
+    ref = started(store)
+    creation = store.creation("t", "another")
+    client.config_set("maxmemory", 1000)
+    try:
+        store.advance(1000)
+        assert store.run(creation)["verdict"] == "fleet_full"
+        store.batch([apply(ref, payload="found"), release("w", 1)])
+        store.run(finish(store.merges[0]))
+        assert store.get("t", "r")["findings"] == "found"
+    finally:
+        client.config_set("maxmemory", 0)
+
+
+def test_a_key_of_the_wrong_type_fails_its_own_operation_and_leaves_no_half_result(store, client):
+    broken, sound = started(store, review_id="broken"), started(store, review_id="sound", serial=2)
+    client.set("p:results:1:t:broken", "not a hash")
+    assert store.batch([apply(broken, payload="x"), apply(sound, payload="y")], may_fail=True) == [None, True]
+    assert store.get("t", "broken")["agents"][0]["calls_done"] == 0
+    client.delete("p:results:1:t:broken")
+    assert store.run(apply(broken, payload="x"))
+
+
+def test_a_retry_keeps_what_was_paid_for_even_if_it_came_too_late(store):
+    store.create("t", "r", MIXED_AGENTS)
+    rule, extra, dynamic = store.take_calls()
+    store.batch([claim(ref, "w", serial) for serial, ref in enumerate([rule, extra, dynamic])])
+    store.batch([apply(extra, payload="in time"), apply(rule, "failed")])
+    failed = store.get("t", "r")
+    store.run(apply(dynamic, payload=pack(["C1"])))
+    assert store.get("t", "r") == failed
+    store.run(store.retrial("t", "r"))
+    assert sorted(ref.step[:4] for ref in store.calls) == ["1.1", "3.1."]
+
+
+def test_a_message_for_a_lost_review_fails_it_once(store, client):
+    ref = started(store)
+    client.flushall()
+    store.configure()
+    store.batch([apply(ref), claim(ref, "v", 1)])
+    assert [(end["token"], end["error"]["code"]) for end in store.ends] == [(ref.token, "state_lost")]
+    store.sweep(6000)
+    assert len(store.ends) == 2, "it is repeated until it is in Kafka"
+    store.run(announced(store.ends[0]))
+    assert store.leftovers() == []
+
+
+def test_a_message_for_an_expired_review_is_no_loss(store):
+    ref = started(store)
+    store.batch([["cancel", "t", None, "r"], release("w", 1)])
+    store.run(announced(store.ends.pop()))
+    assert store.leftovers() == []
+    store.run(apply(ref))
+    assert store.ends == []
+
+
+def test_a_deadline_ends_a_review_that_nobody_runs_and_says_why(store):
+    store.create("t", "r")
+    store.advance(DAY_MS)
+    store.sweep()
+    error = store.get("t", "r")["error"]
+    assert error["code"] == "deadline_exceeded"
+    assert "no worker" in error["message"]
+
+
+def test_ten_thousand_parts_merge_in_order_under_the_largest_id(store):
+    review_id = str(2**63 - 1)
+    creation = store.creation("t", review_id, fits_one_call=False)
+    store.run(creation)
+    [extract] = store.take_calls()
+    extraction = {"text_key": creation[2]["blob"], "text_size": 4, "splits": {"main": [[0, 4, 0, 0]] * 10_000}}
+    store.run(apply(extract, payload=pack(extraction)))
+    calls = store.take_calls()
+    store.batch([apply(ref, payload=ref.step) for ref in reversed(calls)])
+    [merge] = store.merges
+    assert merge["id"] == review_id
+    assert [part["findings"] for part in merge["contributions"]] == [f"1.{n}" for n in range(1, 10_001)]
