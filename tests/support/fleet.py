@@ -15,6 +15,7 @@ TENANT = "171"
 USER = "9001"
 KEY = "tenant-key-for-tests-0123456789"
 GATEWAY_KEY = "gateway-key-for-tests-0123456789"
+PARTITIONS = {"requests": 2, "deferred": 2, "calls": 4, "results": 2, "events": 1, "dead": 1}
 
 
 class Fleet:
@@ -31,7 +32,7 @@ class Fleet:
         self.processes = []  # every one that was started, ended or not
         self.config = {
             "prefix": self.prefix,
-            "kafka": {"brokers": kafka.address, "partitions": {"calls": 4, "results": 2, "requests": 2, "events": 1}},
+            "kafka": {"brokers": kafka.address, "partitions": dict(PARTITIONS)},
             "redis": {"url": redis.url},
             "endpoints": {"main": endpoint.config()},
             "keys": [{"key": KEY, "tenant": TENANT, "user": USER}, {"key": GATEWAY_KEY, "gateway": True}],
