@@ -8,6 +8,7 @@
 #include <inttypes.h>
 
 #include "common/base/clock.h"
+#include "common/store/results.h"
 #include "worker/retry.h"
 
 struct ending {
@@ -35,12 +36,35 @@ static void on_stashed(void *data, bool done)
     ending_publish(task);
 }
 
+static bool fails_review(const struct task *task)
+{
+    const struct step *step = &task->step;
+    if (task->ending->result.outcome != OUTCOME_FAILED || step->grant->kind != STEP_CALL || !step->plan)
+        return false;
+    const struct agent *agent = plan_agent(step->plan, step->grant->agent);
+    return agent && !agent->optional;
+}
+
+static void on_applied(G_GNUC_UNUSED void *data, G_GNUC_UNUSED enum applied applied)
+{
+    /* Whatever became of it, a merger applies the copy in Kafka. */
+}
+
+static void release(struct task *task)
+{
+    const struct result *result = &task->ending->result;
+    /* Left to a merger, the flag would be set only after this call's slot and permit had gone to a waiting sibling. */
+    if (fails_review(task))
+        store_apply(task->step.workshop->role->store, task->step.context, result, on_applied, NULL);
+    task_release(task, result->outcome == OUTCOME_DONE ? NULL : &task->ending->failure);
+}
+
 static void on_delivery(void *data, enum kafka_delivery delivery)
 {
     struct task *task = data;
     const struct result *result = &task->ending->result;
     if (delivery == KAFKA_DELIVERED)
-        task_release(task, result->outcome == OUTCOME_DONE ? NULL : &task->ending->failure);
+        release(task);
     else if (delivery == KAFKA_TOO_LARGE && result->payload.data)
         store_stash(task->step.workshop->role->store, task->step.context->tenant, &result->ref, result->payload,
                     on_stashed, task);
