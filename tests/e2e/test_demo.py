@@ -1,0 +1,57 @@
+"""scripts/demo, on the program under test."""
+
+import subprocess
+
+import pytest
+
+from support import BINARY, ROOT, checks, findings
+from support.program import environment
+
+
+@pytest.fixture
+def demo(tmp_path):
+    """Runs the demo, and checks that it leaves neither a file nor a process."""
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+
+    def run(*arguments, **variables):
+        env = environment({"REVIEWFLEET_BINARY": str(BINARY), "TMPDIR": str(scratch), **variables})
+        command = [ROOT / "scripts/demo", *arguments]
+        return subprocess.run(command, env=env, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+
+    yield run
+    assert list(scratch.iterdir()) == []
+    assert [line for line in command_lines() if str(scratch) in line] == []
+
+
+def command_lines():
+    return subprocess.run(["ps", "-eww", "-o", "args"], capture_output=True, text=True, check=True).stdout.splitlines()
+
+
+def test_the_sample_contract_is_reviewed_without_a_model(demo, endpoint):
+    done = demo(OPENAI_BASE_URL=f"{endpoint.url}/v1", OPENAI_API_KEY="key", REVIEWFLEET_SERVER=endpoint.url)
+
+    assert done.returncode == 0, done.stderr
+    for quote in "TBD", "clause 12", "6.":
+        assert quote in done.stdout
+    assert "clause 3" not in done.stdout, "that reference is sound"
+    assert "no model" in (done.stdout + done.stderr).lower()
+    assert endpoint.calls() == []
+
+
+def test_a_file_is_reviewed_by_the_model_that_was_named(demo, endpoint, tmp_path):
+    endpoint.behave = lambda call: checks() | findings({"message": "Too late.", "quote": "within 90 days"})
+    (tmp_path / "my contract.txt").write_text("Payment is due within 90 days.")
+
+    done = demo("my contract.txt", "--endpoint", f"{endpoint.url}/v1", "--model", "tiny")
+
+    assert done.returncode == 0, done.stderr
+    assert "Too late." in done.stdout
+    assert "no model" not in (done.stdout + done.stderr).lower()
+    assert {call.json["model"] for call in endpoint.calls()} == {"tiny"}
+
+
+def test_a_missing_file_is_named(demo):
+    done = demo("absent.pdf")
+    assert done.returncode == 1
+    assert "absent.pdf" in done.stderr
