@@ -5,6 +5,7 @@
 
 /* A tree takes up to a hundred times the bytes of its text, so only strings may make a body large. */
 #define MAX_STRUCTURE_BYTES (512 * KIB)
+#define MAX_PACKED_VALUES (MAX_STRUCTURE_BYTES / 2)
 
 void body_clear(struct request_body *body)
 {
@@ -64,6 +65,16 @@ bool body_is_msgpack(struct slice bytes)
 {
     unsigned char first = bytes.size ? (unsigned char)bytes.data[0] : 0;
     return (first & 0xf0) == 0x80 || first == 0xde || first == 0xdf;
+}
+
+static size_t count_values(const msgpack_object *value)
+{
+    size_t count = 1;
+    for (uint32_t i = 0; value->type == MSGPACK_OBJECT_ARRAY && i < value->via.array.size; i++)
+        count += count_values(&value->via.array.ptr[i]);
+    for (uint32_t i = 0; value->type == MSGPACK_OBJECT_MAP && i < value->via.map.size; i++)
+        count += count_values(&value->via.map.ptr[i].val);
+    return count;
 }
 
 static bool add_member(json_t *object, const msgpack_object_kv *member, struct problem *problem);
@@ -130,6 +141,8 @@ bool body_from_msgpack(struct slice packed, struct request_body *out, struct pro
         return false;
     if (value.root.type != MSGPACK_OBJECT_MAP)
         return problem_set(problem, "invalid_request", "the body must be a MessagePack map");
+    if (count_values(&value.root) > MAX_PACKED_VALUES)
+        return problem_set(problem, "invalid_request", "the body holds more than %zu values", MAX_PACKED_VALUES);
     out->fields = json_object();
     for (uint32_t i = 0; i < value.root.via.map.size; i++) {
         const msgpack_object_kv *member = &value.root.via.map.ptr[i];

@@ -5,6 +5,9 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
 
+import pytest
+from urllib3.exceptions import ProtocolError
+
 from support import HOLD, KEY, TENANT, assert_problem, findings, wait_until
 
 
@@ -110,6 +113,18 @@ def test_text_comes_back_as_it_was_sent(fleet):
         response = api.request("GET", api.path(api.submit(text)["id"], "/text"))
         assert response.headers["Content-Type"] == "text/plain; charset=utf-8"
         assert response.data == text.encode()
+
+
+def test_a_text_that_is_erased_on_the_way_does_not_pass_for_whole(fleet):
+    api = fleet.start(workers=0).api
+    assert api.request("POST", "/v1/reviews", fields={"id": "long", "text": "x" * 50_000_000}).status == 202
+    response = api.request("GET", api.path("long", "/text"), preload_content=False)
+    assert response.read(10) == b"x" * 10
+
+    api.delete("long")
+
+    with pytest.raises(ProtocolError):
+        response.read()
 
 
 def test_curl_can_upload_a_file_with_fields(fleet, endpoint, tmp_path):

@@ -122,6 +122,16 @@ TEST(only_strings_may_make_a_body_large)
     assert_true(from_json(g_string_append(quotes, "\"}")->str, &accepted, &problem));
     assert_false(from_json(g_string_append(objects, "{}]}")->str, &refused, &problem));
     assert_non_null(strstr(problem.message, "outside its strings"));
+
+    g_autoptr(GString) packed = g_string_new(NULL);
+    pack_map(packed, 1);
+    pack_key(packed, "metadata");
+    pack_array(packed, 400 * KIB);
+    for (size_t i = 0; i < 400 * KIB; i++)
+        pack_map(packed, 0);
+    g_auto(review_request) crowded = {0};
+    assert_false(from_msgpack(slice_of_string(packed), &crowded, &problem));
+    assert_non_null(strstr(problem.message, "values"));
 }
 
 TEST(an_upload_keeps_every_byte_and_gives_its_name)
