@@ -56,7 +56,7 @@ TEST(every_format_gives_the_same_request)
         assert_string_equal(criteria_find(requests[i].rules, "R1")->text, "Be fair.");
         assert_null(requests[i].checks);
         assert_string_equal(requests[i].digest, requests[0].digest);
-        request_clear(&requests[i]);
+        review_request_clear(&requests[i]);
     }
 }
 
