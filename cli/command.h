@@ -44,6 +44,7 @@ static inline const struct config *command_load_config(const struct command *com
 }
 
 extern const struct command dev_command;
+extern const struct command sample_agent_command;
 extern const struct command producer_command;
 extern const struct command worker_command;
 extern const struct command merger_command;

@@ -11,16 +11,29 @@ static const struct {
     const char *heading;
     const struct command *command;
 } commands[] = {
-    {.heading = "Run the service"},    {.command = &dev_command},     {.command = &producer_command},
-    {.command = &worker_command},      {.command = &merger_command},
+    /* clang-format off */
+    {.heading = "Run the service"},
+    {.command = &dev_command},
+    {.command = &producer_command},
+    {.command = &worker_command},
+    {.command = &merger_command},
+    {.command = &sample_agent_command},
 
-    {.heading = "Review documents"},   {.command = &submit_command},  {.command = &get_command},
-    {.command = &watch_command},       {.command = &list_command},    {.command = &cancel_command},
-    {.command = &retry_command},       {.command = &delete_command},
+    {.heading = "Review documents"},
+    {.command = &submit_command},
+    {.command = &get_command},
+    {.command = &watch_command},
+    {.command = &list_command},
+    {.command = &cancel_command},
+    {.command = &retry_command},
+    {.command = &delete_command},
 
-    {.heading = "Operate a fleet"},    {.command = &topics_command},
+    {.heading = "Operate a fleet"},
+    {.command = &topics_command},
 
-    {.heading = "About this program"}, {.command = &version_command},
+    {.heading = "About this program"},
+    {.command = &version_command},
+    /* clang-format on */
 };
 
 static int print_version(const struct command *command, int argc, char **argv)
@@ -48,7 +61,7 @@ static void print_help(FILE *stream)
         if (!command) {
             fprintf(stream, "\n%s:\n", commands[i].heading);
         } else if (command->summary) {
-            fprintf(stream, "  %-10s%s\n", command->name, command->summary);
+            fprintf(stream, "  %-14s%s\n", command->name, command->summary);
         }
     }
     fputs("\nStart with 'reviewfleet dev'. 'reviewfleet COMMAND --help' gives a command's options and an example.\n",

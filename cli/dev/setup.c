@@ -22,9 +22,11 @@ static bool add_broker(struct setup *setup, const struct config *given, GString 
     setup->broker = broker_new(given, problem);
     if (!setup->broker)
         return false;
-    /* This broker sleeps out each empty fetch, even when a message arrives meanwhile. */
-    g_string_append_printf(overlay, "kafka: {brokers: '%s', properties: {fetch.wait.max.ms: 20}}\n",
-                           broker_address(setup->broker));
+    /* This broker sleeps out each empty fetch, even when a message arrives meanwhile. And it cannot be
+     * told not to create topics, which each role would warn about. */
+    g_string_append_printf(
+        overlay, "kafka: {brokers: '%s', properties: {fetch.wait.max.ms: 20, allow.auto.create.topics: true}}\n",
+        broker_address(setup->broker));
     return true;
 }
 
@@ -69,7 +71,7 @@ static bool add_agents(struct setup *setup, const struct dev_options *options, c
                      g_getenv(MODEL_KEY_VARIABLE) ? "${" MODEL_KEY_VARIABLE "}" : NULL);
         return true;
     }
-    setup->sample_agent = sample_agent_new(loop, log, problem);
+    setup->sample_agent = sample_agent_new(loop, log, "127.0.0.1:0", problem);
     if (setup->sample_agent)
         add_endpoint(overlay, "sample", "http", sample_agent_url(setup->sample_agent), NULL, NULL);
     return setup->sample_agent != NULL;

@@ -11,6 +11,7 @@
 
 #define START_TIMEOUT_MS 120000 /* Redis may have a long log to replay */
 #define PROBE_PERIOD_MS 50
+#define PROBE_TIMEOUT_MS 5000
 #define CALL_GRACE_MS 3000
 #define STOP_TIMEOUT_MS 15000
 
@@ -105,13 +106,22 @@ static void on_probed(void *data, struct http_transfer *transfer, enum http_end 
     }
 }
 
+/* Not /readyz, which also waits for the producer to join its Kafka group. On the in-process broker that takes
+ * 8 s, and nothing needs it: a job that is published sooner waits in its topic. */
 static void probe(void *data)
 {
     static const struct http_handlers handlers = {.on_data = ignore_body, .on_done = on_probed};
     struct supervisor *self = data;
-    g_autofree char *url = g_strconcat(self->setup->api_url, "/readyz", NULL);
-    http_start(self->client, &(struct http_request){.url = url, .connect_timeout_ms = 5000, .timeout_ms = 5000},
-               &handlers, self);
+    g_autofree char *url = g_strconcat(self->setup->api_url, "/v1/reviews?limit=1", NULL);
+    g_autofree char *authorization = g_strconcat("Authorization: Bearer ", self->setup->key, NULL);
+    const struct http_request request = {
+        .url = url,
+        .headers = (const char *[]){authorization},
+        .header_count = 1,
+        .connect_timeout_ms = PROBE_TIMEOUT_MS,
+        .timeout_ms = PROBE_TIMEOUT_MS,
+    };
+    http_start(self->client, &request, &handlers, self);
 }
 
 /* Runs this same program, with the child's name as the command. */

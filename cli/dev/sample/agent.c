@@ -87,11 +87,12 @@ static void on_request(void *data, struct http_exchange *exchange)
     http_read_body(exchange, MAX_REQUEST_BYTES, on_body, call);
 }
 
-struct sample_agent *sample_agent_new(struct event_base *loop, struct log *log, struct problem *problem)
+struct sample_agent *sample_agent_new(struct event_base *loop, struct log *log, const char *address,
+                                      struct problem *problem)
 {
     struct sample_agent *agent = g_new0(struct sample_agent, 1);
     const struct http_server_options options = {
-        .address = "127.0.0.1:0",
+        .address = address,
         .max_connections = 1024,
         .max_buffered_bytes = 4 * MAX_REQUEST_BYTES,
         .on_request = on_request,

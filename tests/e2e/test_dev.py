@@ -1,0 +1,149 @@
+"""`reviewfleet dev`: the whole service with nothing installed but Redis."""
+
+import re
+import signal
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from support import HOLD, wait_until
+from support.api import Api
+from support.paths import BINARY
+from support.process import Port, Process
+from support.program import SANITIZER_REPORT, environment, run
+
+FAULTY = "1. The price is TBD.\n2. Notice is given under clause 9.\n4. The term is one year.\n"
+
+
+class Dev(Process):
+    def __init__(self, log_path, arguments, env):
+        super().__init__([BINARY, "dev", "--listen", "127.0.0.1:0", *arguments], log_path, environment(env))
+
+    def wait_ready(self):
+        self.wait_for(lambda: "export REVIEWFLEET_KEY=" in self.output, "dev to be ready")
+        self.url, self.key = re.findall(r"^export REVIEWFLEET_(?:SERVER|KEY)=(.+)$", self.output, re.MULTILINE)
+        self.api = Api(self.url, self.key)
+        listing = subprocess.run(["pgrep", "--parent", str(self.pid)], capture_output=True, text=True)
+        self.children = listing.stdout.split()
+        return self
+
+    def end(self, number=signal.SIGTERM):
+        self.signal(number)
+        assert self.wait() == (-number if number == signal.SIGKILL else 0), self.tail()
+        wait_until(lambda: not any(map(is_alive, self.children)), "the children to end")
+        assert not SANITIZER_REPORT.search(self.output), self.output
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+@pytest.fixture
+def start_dev(tmp_path):
+    """Each call starts a dev on the same data folder."""
+    with ExitStack() as stack:
+
+        def start(*arguments, env=None):
+            log_path = tmp_path / f"dev-{len(list(tmp_path.glob('*.log')))}.log"
+            dev = Dev(log_path, ["--data", tmp_path / "data", *arguments], env)
+            stack.callback(lambda: (dev.kill(), print(dev.tail())))
+            return dev.wait_ready()
+
+        yield start
+
+
+def test_the_sample_agent_reviews_whatever_the_environment_holds(start_dev, endpoint, tmp_path):
+    url = endpoint.config()["url"]
+    dev = start_dev(env={"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "k", "ANTHROPIC_BASE_URL": url, "http_proxy": url})
+    review = dev.api.review(FAULTY)
+
+    assert [(finding["agents"], finding["message"]) for finding in review["findings"]] == [
+        (["content"], 'The placeholder "TBD" has not been filled in.'),
+        (["format"], "The text refers to clause 9, which does not exist."),
+        (["format"], "The numbering has a gap: 3 is missing."),
+    ]
+    assert review["agents"]["content"]["model"] == "sample agent (no model)"
+    assert "not judged" in review["agents"]["rule"]["model"]
+    assert "No model is used" in dev.output
+    assert f"{dev.url}/#key={dev.key}" in dev.output
+    assert not endpoint.calls()
+    assert dev.api.with_key(None).request("GET", "/v1/reviews").status == 401
+    data = tmp_path / "data"
+    assert [path for path in [data, *data.rglob("*")] if path.stat().st_mode & 0o077] == []
+
+    second = run("dev", "--listen", "127.0.0.1:0", "--data", data, check=False)
+    assert second.returncode == 1
+    assert "another 'reviewfleet dev' is using" in second.stderr
+    dev.end(signal.SIGINT)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL], ids=["SIGTERM", "SIGKILL"])
+def test_a_restart_keeps_reviews_and_finishes_pending_ones(start_dev, endpoint, tmp_path, number):
+    # With two slots, two calls are running at the end and two are in the broker, which forgets them.
+    config = tmp_path / "config.yaml"
+    config.write_text("worker: {concurrency: 2}")
+    arguments = ["--config", config, "--endpoint", endpoint.config()["url"], "--api", "http"]
+    dev = start_dev(*arguments)
+    finished = dev.api.review()
+    endpoint.behave = lambda call: HOLD
+    calls_before = len(endpoint.calls())
+    pending = dev.api.submit()
+    endpoint.wait_for_calls(calls_before + 2)
+    assert len(dev.children) == 4
+    dev.end(number)
+
+    endpoint.behave = lambda call: None
+    again = start_dev(*arguments)
+    assert again.key == dev.key
+    assert again.api.get(finished["id"]) == finished
+    assert again.api.wait(pending["id"])["status"] == "completed"
+    again.end()
+
+
+def test_a_model_gets_only_the_key_that_is_meant_for_it(start_dev, endpoint, tmp_path):
+    env = {"OPENAI_API_KEY": "somebody-elses", "REVIEWFLEET_MODEL_KEY": "model-key"}
+    dev = start_dev("--endpoint", endpoint.config("openai")["url"], "--model", "qwen3:8b", env=env)
+    assert dev.api.review()["status"] == "completed"
+    assert {(call.headers["Authorization"], call.json["model"]) for call in endpoint.calls()} == {
+        ("Bearer model-key", "qwen3:8b")
+    }
+    assert "No model is used" not in dev.output
+    assert "model-key" not in (tmp_path / "data/dev.yaml").read_text()
+    dev.end()
+
+
+def test_configured_services_are_used_in_place_of_its_own(start_dev, fleet):
+    dev = start_dev("--config", fleet.write_config())
+    assert len(dev.children) == 3
+    review = dev.api.review()
+    assert fleet.topic("events").wait(1)[0].json()["review"]["id"] == review["id"]
+    dev.end()
+
+
+def test_a_child_that_dies_takes_the_others_with_it(start_dev):
+    dev = start_dev()
+    subprocess.run(["kill", "-KILL", dev.children[-1]], check=True)
+    assert dev.wait() == 1
+    assert "was ended by signal 9" in dev.output
+    assert not any(map(is_alive, dev.children))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "env", "status", "message"),
+    [
+        (["--model", "m"], {}, 2, "need --endpoint"),
+        (["--endpoint", "http://127.0.0.1/v1"], {}, 2, "needs --model"),
+        (["--endpoint", "localhost:8000", "--model", "m"], {}, 1, "must be a URL"),
+        (["--config", "absent.yaml"], {}, 1, "absent.yaml"),
+        ([], {"PATH": "/nonexistent"}, 1, "install redis-server"),
+    ],
+)
+def test_a_start_that_cannot_work_says_why(tmp_path, arguments, env, status, message):
+    done = run("dev", "--listen", Port().address, "--data", tmp_path, *arguments, env=env, check=False)
+    assert (done.returncode, done.stdout) == (status, "")
+    assert message in done.stderr
