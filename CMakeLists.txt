@@ -13,6 +13,8 @@ add_subdirectory(worker)
 add_subdirectory(merger)
 add_subdirectory(cli)
 
+include(cmake/package.cmake)
+
 if(REVIEWFLEET_TESTS)
     enable_testing()
     add_subdirectory(tests/unit)
