@@ -4,6 +4,10 @@ find_package(Threads REQUIRED)
 # reviewfleet_package(NAME MODULE...): PkgConfig::NAME is the first of the pkg-config modules that exists.
 function(reviewfleet_package name)
     pkg_search_module(${name} REQUIRED IMPORTED_TARGET GLOBAL ${ARGN})
+    # Debian 13's msgpack-c.pc says "-Iinclude", and CMake refuses a relative path.
+    set(includes ${${name}_INCLUDE_DIRS})
+    list(FILTER includes INCLUDE REGEX "^/")
+    set_property(TARGET PkgConfig::${name} PROPERTY INTERFACE_INCLUDE_DIRECTORIES ${includes})
 endfunction()
 
 # reviewfleet_library(NAME FOLDER USES...): a static library of every C file under FOLDER.
