@@ -57,3 +57,4 @@ extern const struct command retry_command;
 extern const struct command delete_command;
 extern const struct command version_command;
 extern const struct command topics_command;
+extern const struct command extract_command;

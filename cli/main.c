@@ -26,7 +26,7 @@ static const struct {
     {.command = &list_command},
     {.command = &cancel_command},
     {.command = &retry_command},
-    {.command = &delete_command},
+    {.command = &delete_command}, {.command = &extract_command},
 
     {.heading = "Operate a fleet"},
     {.command = &topics_command},

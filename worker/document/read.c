@@ -1,12 +1,105 @@
 #include "worker/document/read.h"
 
-bool read_document(GBytes *file, G_GNUC_UNUSED int fd, G_GNUC_UNUSED const char *scratch,
-                   G_GNUC_UNUSED const struct sandbox_limits *limits, struct document *document,
-                   struct problem *problem)
+#include "worker/document/format.h"
+#include "worker/document/formats.h"
+#include "worker/document/text.h"
+#include "worker/document/tool.h"
+
+static void read_package(struct reading *reading, GBytes *file)
 {
-    if (!document_is_plain(file))
-        return problem_set(problem, "document_unsupported", "the file is not UTF-8 text");
-    bool done = document_from_plain(document, file, problem);
-    document->gaps = json_array();
+    struct package *package = file ? package_open(reading, slice_of_bytes(file)) : NULL;
+    if (!package)
+        return;
+    bool is_odt = package_has(package, "META-INF/manifest.xml");
+    if (!json_object_get(reading->facts, "format"))
+        reading_set_fact(reading, "format", is_odt ? "odt" : "docx");
+    (is_odt ? odt_read : docx_read)(reading, package);
+    package_free(package);
+}
+
+/* The file as UTF-8, or NULL after failing the reading. */
+static GBytes *decode(struct reading *reading, GBytes *file, int fd)
+{
+    struct slice bytes = slice_of_bytes(file);
+    if (text_is_plain(bytes))
+        return g_bytes_ref(file);
+    g_auto(tool_output) output = {0};
+    if (!tool_run(reading, TOOL_UCHARDET, (const char *const[]){TOOL_INPUT, NULL}, fd, &output)) {
+        tool_blame(reading, TOOL_UCHARDET, &output);
+        return NULL;
+    }
+    g_auto(GStrv) lines = tool_lines(&output);
+    const char *encoding = lines[0] ? lines[0] : "unknown";
+    size_t size = 0;
+    g_autofree char *text = g_convert(bytes.data, (gssize)bytes.size, "UTF-8", encoding, NULL, &size, NULL);
+    if (!text || !text_is_plain((struct slice){text, size})) {
+        reading_refuse_format(reading,
+                              "not a document, or is text in an encoding that cannot be told (save it as UTF-8)");
+        return NULL;
+    }
+    reading_set_fact(reading, "encoding", encoding);
+    return g_bytes_new_take(g_steal_pointer(&text), size);
+}
+
+static bool is_flat_office_file(struct slice xml)
+{
+    size_t head = MIN(xml.size, 4096);
+    return memmem(xml.data, head, "<?mso-application", strlen("<?mso-application")) ||
+           memmem(xml.data, head, "<office:document", strlen("<office:document"));
+}
+
+static void read_text(struct reading *reading, GBytes *file, int fd)
+{
+    g_autoptr(GBytes) decoded = decode(reading, file, fd);
+    if (!decoded)
+        return;
+    g_autoptr(GBytes) tidy = text_tidy(decoded);
+    struct slice text = slice_of_bytes(tidy);
+    enum format format = format_of(text);
+    reading_set_fact(reading, "format", format == FORMAT_HTML ? "html" : "text");
+    if (format == FORMAT_HTML) {
+        html_read(reading, text);
+    } else if (format == FORMAT_MIME) {
+        reading_refuse_format(reading, "an e-mail or a web archive");
+    } else if (format == FORMAT_XML && is_flat_office_file(text)) {
+        reading_refuse_format(reading, "an office document saved as flat XML");
+    } else {
+        prose_write_verbatim(&reading->prose, text);
+    }
+}
+
+static void read_any(struct reading *reading, GBytes *file, int fd)
+{
+    struct slice bytes = slice_of_bytes(file);
+    enum format format = format_of(bytes);
+    if (format == FORMAT_PDF) {
+        reading_set_fact(reading, "format", "pdf");
+        pdf_read(reading, fd);
+    } else if (format == FORMAT_ZIP) {
+        read_package(reading, file);
+    } else if (format == FORMAT_COMPOUND || format == FORMAT_RTF) {
+        reading_set_fact(reading, "format", format == FORMAT_RTF ? "rtf" : "doc");
+        g_autoptr(GBytes) docx = (format == FORMAT_RTF ? legacy_convert_rtf : legacy_convert_doc)(reading, bytes);
+        read_package(reading, docx);
+    } else {
+        read_text(reading, file, fd);
+    }
+}
+
+bool read_document(GBytes *file, int fd, const char *scratch, const struct sandbox_limits *limits,
+                   struct document *document, struct problem *problem)
+{
+    struct reading reading;
+    reading_init(&reading, limits, scratch);
+    read_any(&reading, file, fd);
+    bool done = !reading_failed(&reading);
+    if (done) {
+        g_autoptr(GBytes) text = prose_finish(&reading.prose);
+        *document = (struct document){.facts = json_incref(reading.facts), .gaps = json_incref(reading.gaps)};
+        done = document_set_text(document, text, problem);
+    } else {
+        *problem = reading.problem;
+    }
+    reading_clear(&reading);
     return done;
 }

@@ -57,6 +57,12 @@ static G_NORETURN void become_reader(int input, int output, const char *scratch,
     _exit(saved ? READER_DONE : READER_CANNOT_SAVE);
 }
 
+bool sandbox_refuse_memory(const struct sandbox_limits *limits, struct problem *problem)
+{
+    return problem_set(problem, "document_too_large", "reading the document takes more than %zu MiB of memory",
+                       (size_t)limits->memory_bytes / MIB);
+}
+
 static bool judge_end(const siginfo_t *end, const struct sandbox_limits *limits, struct problem *problem)
 {
     if (end->si_code != CLD_EXITED && end->si_status == SIGKILL)
@@ -66,8 +72,7 @@ static bool judge_end(const siginfo_t *end, const struct sandbox_limits *limits,
     if (end->si_code == CLD_EXITED && end->si_status == READER_CANNOT_SAVE)
         return problem_set(problem, EXTRACTION_FAILED, "the document's text could not be handed over");
     if (end->si_code == CLD_EXITED && end->si_status == READER_NO_MEMORY)
-        return problem_set(problem, "document_too_large", "reading the document takes more than %zu MiB of memory",
-                           (size_t)limits->memory_bytes / MIB);
+        return sandbox_refuse_memory(limits, problem);
     return problem_set(problem, "document_unreadable", "the document crashed the process that reads it");
 }
 

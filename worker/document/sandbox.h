@@ -28,3 +28,5 @@ void sandbox_read(int input, int output, int lifeline, const struct sandbox_limi
 
 /* What the keeper and the tools may see of this process's environment, for g_strfreev. */
 char **sandbox_environment(void);
+
+bool sandbox_refuse_memory(const struct sandbox_limits *limits, struct problem *problem);

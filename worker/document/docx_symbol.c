@@ -1,0 +1,54 @@
+#include "worker/document/docx_symbol.h"
+
+#include "worker/document/docx_numbering.h"
+
+/* The symbols on which a contract's meaning can turn. */
+static const struct {
+    const char *font;
+    unsigned char code;
+    const char *text;
+} symbols[] = {
+    {"Wingdings", 0x6F, "☐"},   {"Wingdings", 0x71, "☐"},   {"Wingdings", 0x72, "☐"},   {"Wingdings", 0xA8, "☐"},
+    {"Wingdings", 0x78, "☒"},   {"Wingdings", 0xFD, "☒"},   {"Wingdings", 0xFE, "☑"},   {"Wingdings", 0xFB, "✗"},
+    {"Wingdings", 0xFC, "✓"},   {"Wingdings", 0xE0, "→"},   {"Wingdings 2", 0xA3, "☐"}, {"Wingdings 2", 0x52, "☑"},
+    {"Wingdings 2", 0x53, "☒"}, {"Wingdings 2", 0x54, "☒"}, {"Wingdings 2", 0x50, "✓"}, {"Wingdings 2", 0x4F, "✗"},
+    {"Symbol", 0xA3, "≤"},      {"Symbol", 0xB3, "≥"},      {"Symbol", 0x3C, "<"},      {"Symbol", 0x3E, ">"},
+    {"Symbol", 0xB1, "±"},      {"Symbol", 0xB4, "×"},      {"Symbol", 0xB8, "÷"},      {"Symbol", 0xB9, "≠"},
+    {"Symbol", 0xB0, "°"},      {"Symbol", 0x2D, "−"},      {"Symbol", 0x6D, "μ"},      {"Symbol", 0xB7, "•"},
+};
+
+static const char *font_symbol(const struct xml *node)
+{
+    const char *code = xml_attribute(node, "char");
+    for (size_t i = 0; code && i < G_N_ELEMENTS(symbols); i++) {
+        if (g_strcmp0(xml_attribute(node, "font"), symbols[i].font) == 0 &&
+            (g_ascii_strtoull(code, NULL, 16) & 0xFF) == symbols[i].code)
+            return symbols[i].text;
+    }
+    return "[Symbol]";
+}
+
+static const char *chosen_entry(const struct xml *list)
+{
+    int chosen = docx_number(list, "result", docx_number(list, "default", 0));
+    XML_EACH (entry, list) {
+        if (xml_is(entry, "listEntry") && chosen-- == 0)
+            return xml_attribute(entry, "val");
+    }
+    return NULL;
+}
+
+const char *docx_symbol(const struct xml *node)
+{
+    if (xml_is_any(node, "tab", "ptab"))
+        return "\t";
+    if (xml_is(node, "noBreakHyphen"))
+        return "-";
+    if (xml_is(node, "sym"))
+        return font_symbol(node);
+    if (xml_is(node, "checkBox"))
+        return docx_is_on(xml_child(node, xml_child(node, "checked") ? "checked" : "default")) ? "☒" : "☐";
+    if (xml_is(node, "ddList"))
+        return chosen_entry(node);
+    return xml_is(node, "textpath") ? xml_attribute(node, "string") : NULL;
+}

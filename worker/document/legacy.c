@@ -1,0 +1,79 @@
+/* legacy.c: DOC and RTF, which LibreOffice turns into DOCX. Lighter tools lose headers, numbers or Chinese text. */
+#include "worker/document/formats.h"
+#include "worker/document/tool.h"
+
+#define SECTOR_BYTES 512
+
+static GBytes *convert(struct reading *reading, struct slice file, const char *name, const char *filter)
+{
+    g_autofree char *source = reading_scratch_path(reading, name);
+    if (!source)
+        return NULL;
+    g_autoptr(GError) error = NULL;
+    if (!g_file_set_contents_full(source, file.data, (gssize)file.size, G_FILE_SET_CONTENTS_NONE, 0600, &error)) {
+        reading_fail(reading, EXTRACTION_FAILED, "%s", error->message);
+        return NULL;
+    }
+    /* A profile of its own, or it would hand the file to whichever LibreOffice is running already. */
+    g_autofree char *folder = g_filename_to_uri(reading->scratch, NULL, NULL);
+    g_autofree char *profile = g_strconcat("-env:UserInstallation=", folder, "/profile", NULL);
+    g_autofree char *input_filter = g_strconcat("--infilter=", filter, NULL);
+    const char *arguments[] = {
+        profile,    "--headless",     "--norestore", input_filter, "--convert-to", "docx:MS Word 2007 XML",
+        "--outdir", reading->scratch, source,        NULL};
+    g_auto(tool_output) output = {0};
+    bool ran = tool_run(reading, TOOL_SOFFICE, arguments, -1, &output);
+
+    g_autofree char *result = reading_scratch_path(reading, "document.docx");
+    g_autoptr(GMappedFile) mapped = ran ? g_mapped_file_new(result, false, NULL) : NULL;
+    if (mapped)
+        return g_mapped_file_get_bytes(mapped);
+    tool_blame(reading, TOOL_SOFFICE, &output);
+    return NULL;
+}
+
+/* The container's directory has its streams' names in UTF-16, each at the start of an entry of 128 bytes. */
+static bool has_stream(struct slice file, const char *name)
+{
+    size_t size = 0;
+    g_autofree char *wide = g_convert(name, (gssize)strlen(name) + 1, "UTF-16LE", "UTF-8", NULL, &size, NULL);
+    for (size_t at = SECTOR_BYTES; at + size <= file.size; at += 128) {
+        if (memcmp(file.data + at, wide, size) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Word's stream begins a sector with A5EC, and has the flag fEncrypted in its twelfth byte. */
+static bool is_encrypted_doc(struct slice file)
+{
+    for (size_t at = SECTOR_BYTES; at + SECTOR_BYTES <= file.size; at += SECTOR_BYTES) {
+        if (memcmp(file.data + at, "\xEC\xA5", 2) == 0)
+            return file.data[at + 11] & 1;
+    }
+    return false;
+}
+
+GBytes *legacy_convert_doc(struct reading *reading, struct slice file)
+{
+    bool is_word = has_stream(file, "WordDocument");
+    if (is_word ? is_encrypted_doc(file) : has_stream(file, "EncryptedPackage"))
+        reading_refuse_encrypted(reading);
+    else if (!is_word)
+        reading_refuse_format(reading, "a Microsoft Office file, but not a Word document");
+    return reading_failed(reading) ? NULL : convert(reading, file, "document.doc", "MS Word 97");
+}
+
+GBytes *legacy_convert_rtf(struct reading *reading, struct slice file)
+{
+    /* LibreOffice would read as far as it goes, and say nothing of the rest. */
+    while (g_ascii_isspace(file.data[file.size - 1]) || g_ascii_iscntrl(file.data[file.size - 1]))
+        file.size--;
+    if (file.data[file.size - 1] != '}') {
+        reading_fail(reading, "document_unreadable", "the file is cut short: it does not end as an RTF file does");
+        return NULL;
+    }
+    const char *start = memchr(file.data, '{', file.size); /* after a byte order mark or blank lines */
+    return convert(reading, (struct slice){start, file.size - (size_t)(start - file.data)}, "document.rtf",
+                   "Rich Text Format");
+}

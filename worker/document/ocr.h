@@ -1,0 +1,14 @@
+/* ocr.h: the words in a scanned page or a picture, by tesseract. */
+#pragma once
+
+#include "worker/document/reading.h"
+
+/* NULL if OCR can run now, or else why not. */
+const char *ocr_obstacle(const struct reading *reading);
+
+/* Appends the image's words, if it has any. NULL, or why they could not be read. */
+const char *ocr_image(struct reading *reading, struct slice image, GString *words);
+
+/* Writes a picture into the text: a mark, then its words; or lists a gap. An absent `image` is one that the document
+ * only links to. `page` may be 0. */
+void ocr_picture(struct reading *reading, struct slice image, unsigned page);

@@ -1,0 +1,210 @@
+/* odt.c: OpenDocument text, laid out as a DOCX is. Deleted passages are kept apart in the file, and are left there. */
+#include "worker/document/formats.h"
+#include "worker/document/odt_numbering.h"
+
+enum note_kind {
+    NOTE_FOOT,
+    NOTE_END,
+    NOTE_COMMENT,
+    NOTE_KIND_COUNT
+};
+static const char *const note_words[NOTE_KIND_COUNT] = {"Footnote", "Endnote", "Comment"};
+
+struct odt {
+    struct reading *reading;
+    struct prose *prose;
+    struct package *package;
+    struct odt_numbering *numbering;
+    GHashTable *styles;                /* struct xml by name: those made for direct formatting */
+    GPtrArray *notes[NOTE_KIND_COUNT]; /* struct xml */
+};
+
+struct list_place {
+    struct odt_list *list; /* NULL outside any */
+    int level;
+};
+
+static void walk_blocks(struct odt *odt, const struct xml *parent, struct list_place place);
+static void walk_block(struct odt *odt, const struct xml *node, struct list_place place);
+
+static void refer_to_note(struct odt *odt, enum note_kind kind, const struct xml *body)
+{
+    g_ptr_array_add(odt->notes[kind], (void *)body);
+    prose_refer(odt->prose, note_words[kind], odt->notes[kind]->len);
+}
+
+/* Frames and shapes go to `floating`, to follow the paragraph and keep it whole. */
+static void walk_inline(struct odt *odt, const struct xml *parent, GPtrArray *floating)
+{
+    bool was_struck = odt->prose->is_struck;
+    const struct xml *style = xml_lookup(odt->styles, xml_attribute(parent, "style-name"));
+    const char *line = xml_attribute(xml_child(style, "text-properties"), "text-line-through-style");
+    prose_strike(odt->prose, line ? !g_str_equal(line, "none") : was_struck);
+    XML_EACH (node, parent) {
+        if (xml_is(node, ""))
+            prose_write_collapsed(odt->prose, node->text);
+        else if (xml_is(node, "s"))
+            prose_break(odt->prose, PROSE_SPACE);
+        else if (xml_is(node, "tab"))
+            prose_write(odt->prose, "\t");
+        else if (xml_is(node, "line-break"))
+            prose_break(odt->prose, PROSE_LINE);
+        else if (xml_is(node, "note"))
+            refer_to_note(odt, g_strcmp0(xml_attribute(node, "note-class"), "endnote") ? NOTE_FOOT : NOTE_END,
+                          xml_child(node, "note-body"));
+        else if (xml_is(node, "annotation"))
+            refer_to_note(odt, NOTE_COMMENT, node);
+        else if (xml_is_any(node, "frame", "g", "control") || xml_attribute(node, "anchor-type") ||
+                 xml_child(node, "p"))
+            g_ptr_array_add(floating, (void *)node);
+        else if (!xml_is_any(node, "number", "ruby-text", "script"))
+            walk_inline(odt, node, floating);
+    }
+    prose_strike(odt->prose, was_struck);
+}
+
+static void walk_paragraph(struct odt *odt, const struct xml *paragraph, const char *label)
+{
+    g_autoptr(GPtrArray) floating = g_ptr_array_new();
+    prose_break(odt->prose, PROSE_PARAGRAPH);
+    prose_label(odt->prose, label);
+    walk_inline(odt, paragraph, floating);
+    for (unsigned i = 0; i < floating->len; i++) {
+        prose_break(odt->prose, PROSE_PARAGRAPH);
+        walk_block(odt, floating->pdata[i], (struct list_place){0});
+    }
+    prose_end_item(odt->prose, PROSE_PARAGRAPH);
+}
+
+static void walk_list(struct odt *odt, const struct xml *list, struct list_place place)
+{
+    place = place.list ? (struct list_place){place.list, place.level + 1}
+                       : (struct list_place){odt_numbering_begin(odt->numbering, list), 0};
+    XML_EACH (item, list) {
+        /* An item that begins with a sublist is only the way down to it, and has no number. */
+        bool wants_number = xml_is(item, "list-item");
+        XML_EACH (node, item) {
+            if (wants_number && xml_is_any(node, "p", "h"))
+                walk_paragraph(odt, node, odt_numbering_item(odt->numbering, place.list, item, place.level));
+            else
+                walk_block(odt, node, place);
+            wants_number = wants_number && !xml_is_any(node, "p", "h", "list");
+        }
+    }
+}
+
+static void walk_row(struct odt *odt, const struct xml *row)
+{
+    unsigned count = 0;
+    XML_EACH (cell, row) {
+        if (!xml_is_any(cell, "table-cell", "covered-table-cell"))
+            continue;
+        prose_begin_cell(odt->prose, count++ == 0);
+        walk_blocks(odt, cell, (struct list_place){0});
+        prose_end_cell(odt->prose);
+        prose_span_cells(odt->prose, xml_number(cell, "number-columns-repeated", 1));
+    }
+}
+
+/* A frame's children are one thing in several forms, best first. */
+static void walk_frame(struct odt *odt, const struct xml *frame)
+{
+    const struct xml *image = NULL;
+    XML_EACH (node, frame) {
+        if (xml_is_any(node, "text-box", "table")) {
+            walk_block(odt, node, (struct list_place){0});
+            return;
+        }
+        if (xml_is_any(node, "object", "object-ole", "plugin", "applet", "floating-frame")) {
+            reading_skip_object(odt->reading, "an embedded object");
+            return;
+        }
+        if (xml_is(node, "image"))
+            image = node; /* the last is the raster form of a drawing */
+    }
+    if (image) {
+        package_read_picture(odt->package, xml_attribute(image, "href"));
+        walk_blocks(odt, image, (struct list_place){0});
+    }
+}
+
+static void walk_block(struct odt *odt, const struct xml *node, struct list_place place)
+{
+    if (xml_is_any(node, "p", "h")) {
+        walk_paragraph(odt, node, xml_is(node, "h") && !place.list ? odt_numbering_heading(odt->numbering, node) : "");
+    } else if (xml_is(node, "list")) {
+        walk_list(odt, node, place);
+    } else if (xml_is(node, "table")) {
+        prose_break(odt->prose, PROSE_PARAGRAPH);
+        walk_blocks(odt, node, place);
+        prose_break(odt->prose, PROSE_PARAGRAPH);
+    } else if (xml_is(node, "table-row")) {
+        walk_row(odt, node);
+    } else if (xml_is(node, "frame")) {
+        walk_frame(odt, node);
+    } else if (xml_is(node, "control")) {
+        reading_skip_object(odt->reading, "a form control");
+    } else if (!xml_is(node, "tracked-changes")) {
+        walk_blocks(odt, node, place);
+    }
+}
+
+static void walk_blocks(struct odt *odt, const struct xml *parent, struct list_place place)
+{
+    XML_EACH (node, parent) {
+        if (!reading_failed(odt->reading))
+            walk_block(odt, node, place);
+    }
+}
+
+/* `kind` also matches the forms for first and left pages, such as "header-left". */
+static void read_margins(struct odt *odt, const struct xml *styles, const char *kind, const char *label)
+{
+    XML_EACH (page, xml_child(styles, "master-styles")) {
+        XML_EACH (margin, page) {
+            if (g_str_has_prefix(margin->name, kind)) {
+                struct prose_aside aside = prose_begin_aside(odt->prose, label);
+                walk_blocks(odt, margin, (struct list_place){0});
+                prose_end_aside(odt->prose, aside);
+            }
+        }
+    }
+}
+
+static void read_notes(struct odt *odt, enum note_kind kind)
+{
+    for (unsigned i = 0; i < odt->notes[kind]->len; i++) {
+        struct prose_aside aside = prose_begin_note(odt->prose, note_words[kind], i + 1);
+        walk_blocks(odt, odt->notes[kind]->pdata[i], (struct list_place){0});
+        prose_end_aside(odt->prose, aside);
+    }
+}
+
+void odt_read(struct reading *reading, struct package *package)
+{
+    if (xml_find(package_xml(package, "META-INF/manifest.xml"), "encryption-data")) {
+        reading_refuse_encrypted(reading);
+        return;
+    }
+    const struct xml *content = package_xml(package, "content.xml");
+    const struct xml *body = xml_child(xml_child(content, "body"), "text");
+    if (!body) {
+        reading_refuse_format(reading, "an OpenDocument file, but not a text");
+        return;
+    }
+    const struct xml *styles = package_xml(package, "styles.xml");
+    g_autoptr(GHashTable) automatic = g_hash_table_new(g_str_hash, g_str_equal);
+    xml_index(automatic, xml_child(content, "automatic-styles"), "style", "name");
+    struct odt odt = {reading,   &reading->prose,
+                      package,   odt_numbering_new(reading, styles, content),
+                      automatic, {g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new()}};
+    read_margins(&odt, styles, "header", "[Header] ");
+    walk_blocks(&odt, body, (struct list_place){0});
+    for (enum note_kind kind = 0; kind < NOTE_KIND_COUNT; kind++)
+        read_notes(&odt, kind);
+    read_margins(&odt, styles, "footer", "[Footer] ");
+
+    for (enum note_kind kind = 0; kind < NOTE_KIND_COUNT; kind++)
+        g_ptr_array_unref(odt.notes[kind]);
+    odt_numbering_free(odt.numbering);
+}

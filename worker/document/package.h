@@ -1,0 +1,18 @@
+/* package.h: the ZIP archive that a DOCX or an ODT is. Parts are unpacked in memory, and only up to a total. */
+#pragma once
+
+#include "worker/document/reading.h"
+#include "worker/document/xml.h"
+
+struct package;
+
+/* NULL after failing the reading. The file must outlive the package. */
+struct package *package_open(struct reading *reading, struct slice file);
+void package_free(struct package *package);
+
+bool package_has(struct package *package, const char *name);
+/* These return NULL if there is no such part, or after failing the reading. A tree lives as long as the package. */
+const struct xml *package_xml(struct package *package, const char *name);
+GBytes *package_bytes(struct package *package, const char *name);
+/* Writes a picture into the reading. `name` is NULL for one that is not in the package. */
+void package_read_picture(struct package *package, const char *name);

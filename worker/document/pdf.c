@@ -1,0 +1,270 @@
+/* pdf.c: PDF, by poppler's tools.
+ *
+ * pdftotext gives the pages' text. A page that has none, only a stamp on a scan, or letters that mean nothing is drawn
+ * and read by OCR; if that fails, it is a gap. On the other pages, the pictures are read by OCR. */
+#include <glib/gstdio.h>
+
+#include "common/base/clock.h"
+#include "common/review/limits.h"
+#include "worker/document/formats.h"
+#include "worker/document/ocr.h"
+#include "worker/document/text.h"
+#include "worker/document/tool.h"
+
+#define ARGUMENTS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+#define SCAN_SQUARE_INCHES 40.0       /* an A4 page has 97 */
+#define BACKDROP_SQUARE_INCHES 75.0   /* behind a page's text: its scan, already read, or its stationery */
+#define MIN_PICTURE_INCHES 0.1        /* across: anything thinner is a rule */
+#define MIN_PICTURE_LENGTH_INCHES 0.5 /* anything shorter is a bullet or an icon */
+#define MAX_STAMP_CHARACTERS 300      /* what a scanner or a registry prints on a scan */
+#define DRAWN_PAGE_PIXELS "3300"      /* along the longer side: 280 dpi for A4 */
+
+/* A row of `pdfimages -list`. */
+struct picture {
+    unsigned page;
+    unsigned index; /* among the images and masks of its page */
+    unsigned object;
+    double square_inches;
+};
+
+struct pdf {
+    struct reading *reading;
+    int fd;
+    GArray *pictures;          /* in the order of pages */
+    GHashTable *objects_shown; /* so that a letterhead is not fetched for every page */
+};
+
+/* The last line that begins so: the title, which comes earlier, can hold anything. */
+static const char *info_value(char **lines, const char *name)
+{
+    const char *value = "";
+    for (; *lines; lines++) {
+        if (g_str_has_prefix(*lines, name))
+            value = *lines + strlen(name);
+    }
+    return value;
+}
+
+/* 0 after failing the reading. */
+static unsigned count_pages(struct pdf *pdf)
+{
+    g_auto(tool_output) output = {0};
+    if (!tool_run(pdf->reading, TOOL_PDFINFO, ARGUMENTS(TOOL_INPUT), pdf->fd, &output)) {
+        if (output.errors && (strstr(output.errors, "Incorrect password") || strstr(output.errors, "security handler")))
+            return reading_refuse_encrypted(pdf->reading);
+        return tool_blame(pdf->reading, TOOL_PDFINFO, &output);
+    }
+    g_auto(GStrv) lines = tool_lines(&output);
+    guint64 count = g_ascii_strtoull(info_value(lines, "Pages:"), NULL, 10);
+    if (!count)
+        return tool_blame(pdf->reading, TOOL_PDFINFO, &output);
+    if (count > MAX_PAGES)
+        return reading_fail(pdf->reading, "document_too_large",
+                            "the document has %" G_GUINT64_FORMAT " pages, and the limit is %d", count, MAX_PAGES);
+    if (strstr(info_value(lines, "Form:"), "XFA"))
+        reading_gap(pdf->reading, "object_unread", 0, "the document has an XFA form, which was not read");
+    return (unsigned)count;
+}
+
+static void look_for_attachments(struct pdf *pdf)
+{
+    g_auto(tool_output) output = {0};
+    if (!tool_run(pdf->reading, TOOL_PDFDETACH, ARGUMENTS("-list", TOOL_INPUT), pdf->fd, &output))
+        return;
+    struct slice listing = slice_of_bytes(output.out); /* begins with the count */
+    if (listing.size && listing.data[0] != '0')
+        reading_gap(pdf->reading, "object_unread", 0, "the document has attached files, which were not read");
+}
+
+static bool list_pictures(struct pdf *pdf)
+{
+    enum {
+        PAGE,
+        TYPE = 2,
+        WIDTH,
+        HEIGHT,
+        OBJECT = 10
+    };
+    g_auto(tool_output) output = {0};
+    if (!tool_run(pdf->reading, TOOL_PDFIMAGES, ARGUMENTS("-list", TOOL_INPUT), pdf->fd, &output))
+        return tool_blame(pdf->reading, TOOL_PDFIMAGES, &output);
+
+    g_autoptr(GRegex) spaces = g_regex_new(" +", 0, 0, NULL);
+    g_auto(GStrv) rows = tool_lines(&output);
+    struct picture picture = {0};
+    for (char **row = rows; *row; row++) {
+        g_auto(GStrv) fields = g_regex_split(spaces, g_strstrip(*row), 0);
+        unsigned count = g_strv_length(fields);
+        if (count < OBJECT + 5 || !g_ascii_isdigit(*fields[PAGE]))
+            continue;
+        unsigned page = (unsigned)g_ascii_strtoull(fields[PAGE], NULL, 10);
+        /* The resolutions count from the end, since an inline image has one field for its object and not two. */
+        double width = g_ascii_strtod(fields[WIDTH], NULL) / MAX(1, g_ascii_strtod(fields[count - 4], NULL));
+        double height = g_ascii_strtod(fields[HEIGHT], NULL) / MAX(1, g_ascii_strtod(fields[count - 3], NULL));
+        picture = (struct picture){page, page == picture.page ? picture.index + 1 : 0,
+                                   (unsigned)g_ascii_strtoull(fields[OBJECT], NULL, 10), width * height};
+        if (!g_str_has_suffix(fields[TYPE], "mask") && MIN(width, height) >= MIN_PICTURE_INCHES &&
+            MAX(width, height) >= MIN_PICTURE_LENGTH_INCHES)
+            g_array_append_val(pdf->pictures, picture);
+    }
+    return true;
+}
+
+/* Writes the images of a page to the scratch folder, where they replace those of the page before. */
+static const char *save_pictures(struct pdf *pdf, unsigned page, const char *prefix)
+{
+    const char *obstacle = ocr_obstacle(pdf->reading);
+    g_autofree char *number = g_strdup_printf("%u", page);
+    g_auto(tool_output) output = {0};
+    if (obstacle || tool_run(pdf->reading, TOOL_PDFIMAGES,
+                             ARGUMENTS("-png", "-f", number, "-l", number, TOOL_INPUT, prefix), pdf->fd, &output))
+        return obstacle;
+    return "it is damaged";
+}
+
+static void read_pictures(struct pdf *pdf, const struct picture *pictures, size_t count)
+{
+    g_autofree char *prefix = NULL;
+    for (const struct picture *picture = pictures; picture < pictures + count; picture++) {
+        if (picture->square_inches >= BACKDROP_SQUARE_INCHES ||
+            (picture->object && !g_hash_table_add(pdf->objects_shown, GUINT_TO_POINTER(picture->object))))
+            continue;
+        if (!prefix) {
+            prefix = reading_scratch_path(pdf->reading, "picture");
+            const char *why = prefix ? save_pictures(pdf, picture->page, prefix) : "there is no temporary folder";
+            if (why) {
+                reading_gap(pdf->reading, "picture_unread", picture->page, "a picture on page %u was not read: %s",
+                            picture->page, why);
+                return;
+            }
+        }
+        g_autofree char *path = g_strdup_printf("%s-%03u.png", prefix, picture->index);
+        g_autofree char *image = NULL;
+        size_t size = 0;
+        g_file_get_contents(path, &image, &size, NULL);
+        g_unlink(path);
+        ocr_picture(pdf->reading, (struct slice){image, size}, picture->page);
+        prose_break(&pdf->reading->prose, PROSE_LINE);
+    }
+}
+
+/* For a PGM image. Its header and a few specks are allowed for. */
+static bool is_white(struct slice image)
+{
+    size_t dark = 0;
+    for (size_t i = 0; i < image.size; i++)
+        dark += (unsigned char)image.data[i] < 200;
+    return dark < 200;
+}
+
+/* NULL, with no words for a blank page; or why it could not be read. */
+static const char *scan_page(struct pdf *pdf, unsigned page, GString *words)
+{
+    if (clock_steady_ms() >= pdf->reading->ocr_deadline_ms)
+        return ocr_obstacle(pdf->reading);
+    g_autofree char *number = g_strdup_printf("%u", page);
+    g_auto(tool_output) drawn = {0};
+    if (!tool_run(pdf->reading, TOOL_PDFTOPPM,
+                  ARGUMENTS("-gray", "-scale-to", DRAWN_PAGE_PIXELS, "-f", number, "-l", number, TOOL_INPUT), pdf->fd,
+                  &drawn))
+        return "it could not be drawn";
+    if (is_white(slice_of_bytes(drawn.out)))
+        return strstr(drawn.errors, "Error") ? "it is damaged" : NULL;
+    const char *why = ocr_image(pdf->reading, slice_of_bytes(drawn.out), words);
+    return why || words->len ? why : "OCR found no words on it";
+}
+
+/* A font without a map to Unicode yields its own glyph numbers, which land on control and private characters. */
+static bool is_garbled(const char *text)
+{
+    size_t count = 0, meaningless = 0;
+    for (; *text; text = g_utf8_next_char(text)) {
+        gunichar character = g_utf8_get_char(text);
+        count += character != ' ' && character != '\n';
+        meaningless += (character < ' ' && character != '\n' && character != '\t') || character == 0xFFFD ||
+                       (character >= 0x7F && character < 0xA0) || (character >= 0xE000 && character < 0xF900);
+    }
+    return meaningless * 4 > count;
+}
+
+static void note_ocr_page(struct reading *reading, unsigned page)
+{
+    if (!json_object_get(reading->facts, "ocr_pages"))
+        json_object_set_new(reading->facts, "ocr_pages", json_array());
+    json_array_append_new(json_object_get(reading->facts, "ocr_pages"), json_integer(page));
+}
+
+static void read_page(struct pdf *pdf, unsigned page, const char *text, const struct picture *pictures, size_t count)
+{
+    struct reading *reading = pdf->reading;
+    double square_inches = 0;
+    for (size_t i = 0; i < count; i++)
+        square_inches += pictures[i].square_inches;
+    bool is_scan = square_inches >= SCAN_SQUARE_INCHES && g_utf8_strlen(text, -1) <= MAX_STAMP_CHARACTERS;
+    bool is_useless = text_is_blank(slice_of(text)) || is_garbled(text);
+    if (!is_scan && !is_useless) {
+        prose_write(&reading->prose, text);
+        prose_break(&reading->prose, PROSE_LINE);
+        read_pictures(pdf, pictures, count);
+        return;
+    }
+    g_autoptr(GString) words = g_string_new(NULL);
+    const char *why = scan_page(pdf, page, words);
+    if (why)
+        reading_gap(reading, "page_unread", page, "page %u was not read: %s", page, why);
+    if (words->len) {
+        note_ocr_page(reading, page);
+        prose_write(&reading->prose, words->str);
+    } else if (!is_useless) {
+        prose_write(&reading->prose, text);
+    }
+}
+
+static void read_pages(struct pdf *pdf, unsigned page_count, struct slice text)
+{
+    unsigned next_picture = 0;
+    for (unsigned page = 1; page <= page_count && !reading_failed(pdf->reading); page++) {
+        const char *end = memchr(text.data, '\f', text.size);
+        size_t size = end && page < page_count ? (size_t)(end - text.data) : text.size;
+        g_autofree char *own = g_utf8_make_valid(text.data, (gssize)size);
+        g_strchomp(g_strdelimit(own, "\f", '\n'));
+        size += size < text.size;
+        text = (struct slice){text.data + size, text.size - size};
+
+        unsigned first = next_picture;
+        while (next_picture < pdf->pictures->len &&
+               g_array_index(pdf->pictures, struct picture, next_picture).page == page)
+            next_picture++;
+        if (page > 1)
+            prose_break_page(&pdf->reading->prose);
+        read_page(pdf, page, own, &g_array_index(pdf->pictures, struct picture, first), next_picture - first);
+    }
+}
+
+void pdf_read(struct reading *reading, int fd)
+{
+    g_autoptr(GArray) pictures = g_array_sized_new(false, false, sizeof(struct picture), 16);
+    g_autoptr(GHashTable) objects_shown = g_hash_table_new(NULL, NULL);
+    struct pdf pdf = {reading, fd, pictures, objects_shown};
+    unsigned page_count = count_pages(&pdf);
+    if (!page_count)
+        return;
+    json_object_set_new(reading->facts, "pages", json_integer(page_count));
+
+    /* -raw is the order in which the text was set. poppler's own guess at an order moves columns, and takes tables
+     * and clause numbers apart. */
+    g_auto(tool_output) output = {0};
+    if (!tool_run(reading, TOOL_PDFTOTEXT, ARGUMENTS("-raw", "-enc", "UTF-8", TOOL_INPUT, "-"), fd, &output)) {
+        tool_blame(reading, TOOL_PDFTOTEXT, &output);
+    } else if (strstr(output.errors, "Missing language pack")) {
+        reading_fail(reading, "extraction_tool_missing",
+                     "this PDF's fonts cannot be read: poppler's character maps are not installed (Debian package "
+                     "poppler-data)");
+    } else if (list_pictures(&pdf)) {
+        look_for_attachments(&pdf);
+        read_pages(&pdf, page_count, slice_of_bytes(output.out));
+        if (strstr(output.errors, "Syntax Error"))
+            reading_gap(reading, "document_damaged", 0, "the PDF is damaged in places, and text may be missing there");
+    }
+}

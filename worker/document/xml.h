@@ -1,0 +1,46 @@
+/* xml.h: a small read-only tree, built by expat.
+ *
+ * Names have lost their prefixes. Within one office format that makes nothing ambiguous that we read, and it makes
+ * Strict and Transitional DOCX, and the text of drawings and formulas, all alike. */
+#pragma once
+
+#include "common/base/problem.h"
+#include "common/base/slice.h"
+
+struct xml {
+    const char *name; /* "" for text */
+    union {
+        const char *text;
+        const char *const *attributes; /* name, value, ..., NULL */
+    };
+    struct xml *first_child, *next;
+};
+
+#define XML_EACH(child, parent) for (const struct xml *child = xml_first(parent); child; (child) = (child)->next)
+
+/* All of these take NULL for a node. */
+static inline const struct xml *xml_first(const struct xml *node)
+{
+    return node ? node->first_child : NULL;
+}
+
+static inline bool xml_is(const struct xml *node, const char *name)
+{
+    return node && node->name[0] == name[0] && strcmp(node->name, name) == 0;
+}
+
+#define xml_is_any(node, ...) xml_is_among(node, (const char *const[]){__VA_ARGS__, NULL})
+bool xml_is_among(const struct xml *node, const char *const *names);
+const struct xml *xml_child(const struct xml *node, const char *name);
+const struct xml *xml_find(const struct xml *node, const char *name); /* at any depth */
+const char *xml_attribute(const struct xml *node, const char *name);  /* or NULL */
+int xml_number(const struct xml *node, const char *attribute, int absent);
+/* Adds the children of that name to a table, under the value of an attribute. */
+void xml_index(GHashTable *table, const struct xml *parent, const char *name, const char *key);
+const struct xml *xml_lookup(GHashTable *table, const char *key); /* takes NULL for a key */
+
+/* Fills a buffer. Returns how much, 0 at the end, or -1 after setting the problem. */
+typedef gssize xml_source_fn(void *data, char *buffer, size_t size, struct problem *problem);
+
+/* The root, which lives in memory that is added to `blocks`. Entity declarations and deep nesting are refused. */
+const struct xml *xml_parse(xml_source_fn *source, void *data, GPtrArray *blocks, struct problem *problem);
