@@ -30,6 +30,10 @@ static const struct {
 
     {.heading = "Operate a fleet"},
     {.command = &topics_command},
+{.command = &lag_command},
+{.command = &dead_command},
+{.command = &requeue_command},
+{.command = &check_command},
 
     {.heading = "About this program"},
     {.command = &version_command},

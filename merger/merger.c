@@ -5,6 +5,7 @@
 #include "common/base/loop.h"
 #include "common/store/fleet.h"
 #include "merger/apply.h"
+#include "merger/backlog.h"
 #include "merger/finish.h"
 
 #define SWEEP_MS 250 /* how late a retry, or a step that a rate held back, may be */
@@ -14,6 +15,7 @@ struct merger {
     struct role *role;
     struct applier *applier;
     struct timer *sweeper;
+    struct backlog_gauges *gauges; /* NULL if nobody could read them */
     bool has_reconnected;
     size_t unfinished_merges;
 };
@@ -49,6 +51,8 @@ static void *start(struct role *role, struct problem *problem)
     struct merger *merger = g_new(struct merger, 1);
     *merger = (struct merger){role, applier, .sweeper = timer_new(role->loop, sweep, merger)};
     timer_soon(merger->sweeper);
+    if (role->options->metrics)
+        merger->gauges = backlog_gauges_new(role);
     return merger;
 }
 
@@ -88,6 +92,7 @@ static void stop(void *self)
     struct merger *merger = self;
     applier_free(merger->applier);
     timer_free(merger->sweeper);
+    backlog_gauges_free(merger->gauges);
     g_free(merger);
 }
 

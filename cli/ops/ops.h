@@ -1,17 +1,28 @@
 /* ops.h: what the operators' commands share. */
 #pragma once
 
-#include "common/config/config.h"
+#include "cli/command.h"
+#include "common/base/clock.h"
+#include "common/store/store.h"
+
+/* How long a command waits for Kafka or Redis to answer. */
+#define OPS_TIMEOUT_MS (5 * SECOND_MS)
+
+/* A command's configuration, with a loop and a log for the adapters that need them. */
+typedef struct ops {
+    const struct config *config;
+    struct event_base *loop;
+    struct log *log;
+    struct store *store; /* after `ops_open_store` */
+} ops_scope;
+
+/* False after saying why. Either way `ops`, which starts as all zero, is to be cleared. */
+bool ops_open(struct ops *ops, const struct command *command, const char *config_path);
+bool ops_open_store(struct ops *ops, const struct command *command);
+void ops_clear(struct ops *ops);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ops_scope, ops_clear)
+
+void ops_run_until(const struct ops *ops, const bool *done);
 
 /* The consumer group in which `dead` notes how far it has replayed. */
-static inline char *ops_group(const struct config *config)
-{
-    return g_strconcat(config->prefix, ".operators", NULL);
-}
-
-/* For `const struct config *config CONFIG_AUTO = ...`. */
-#define CONFIG_AUTO __attribute__((cleanup(ops_release_config)))
-static inline void ops_release_config(const struct config *const *config)
-{
-    config_unref(*config);
-}
+char *ops_group(const struct config *config);

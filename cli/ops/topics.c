@@ -1,9 +1,7 @@
 /* topics.c: creates the topics, or lists what somebody else must create. */
 #include <stdio.h>
 
-#include "cli/command.h"
 #include "cli/ops/ops.h"
-#include "common/base/clock.h"
 #include "common/net/kafka_admin.h"
 
 enum {
@@ -190,14 +188,14 @@ static int run(const struct command *command, int argc, char **argv)
         return COMMAND_USAGE;
     if (replicas < 0 || replicas > 1000 || wait_s < 1)
         return command_usage(command, "--replicas takes 1 to 1000, and --wait 1 or more");
-    const struct config *config CONFIG_AUTO = command_load_config(command, path);
-    if (!config)
+    g_auto(ops_scope) ops = {0};
+    if (!ops_open(&ops, command, path))
         return COMMAND_FAILED;
 
     struct problem problem;
     if (print)
-        print_plan(config, replicas ? replicas : SAFE_REPLICAS);
-    else if (!make_topics(config, replicas, clock_steady_ms() + wait_s * SECOND_MS, &problem))
+        print_plan(ops.config, replicas ? replicas : SAFE_REPLICAS);
+    else if (!make_topics(ops.config, replicas, clock_steady_ms() + wait_s * SECOND_MS, &problem))
         return command_fail(command, "%s", problem.message);
     return COMMAND_OK;
 }

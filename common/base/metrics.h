@@ -23,6 +23,24 @@
     ROW(RESULTS, COUNTER, "results_total", "outcome", "Results that this merger applied or ignored.") \
     ROW(LEASES_LOST, COUNTER, "leases_lost_total", NULL, "Workers that this merger declared dead.") \
     ROW(DEAD_LETTERS, COUNTER, "dead_letters_total", "code", "Messages moved to the dead topic.") \
+    ROW(CONSUMER_LAG, GAUGE, "consumer_lag", "topic", "Messages that the topic's group has not committed.") \
+    ROW(CALLS_HELD, GAUGE, "calls_held", "endpoint", \
+        "Calls in the fleet that a limit or an outage holds at the gate.") \
+    ROW(CALLS_QUEUED, GAUGE, "calls_queued", "endpoint", "Calls in the fleet that wait only for a worker.") \
+    ROW(CALLS_RUNNING, GAUGE, "calls_running", "endpoint", "Calls in the fleet that workers hold.") \
+    ROW(STEPS_HELD, GAUGE, "steps_held", "lane", "Extractions and webhooks held at the gate.") \
+    ROW(STEPS_QUEUED, GAUGE, "steps_queued", "lane", "Extractions and webhooks that wait only for a worker.") \
+    ROW(STEPS_RUNNING, GAUGE, "steps_running", "lane", "Extractions and webhooks that workers hold.") \
+    ROW(OLDEST_WAIT_SECONDS, GAUGE, "oldest_wait_seconds", "endpoint", "Age of the oldest review with a call held.") \
+    ROW(ENDPOINT_ON_HOLD, GAUGE, "endpoint_on_hold", "endpoint", \
+        "1 while the endpoint is down and its calls are kept.") \
+    ROW(ENDPOINT_MAX_IN_FLIGHT, GAUGE, "endpoint_max_in_flight", "endpoint", "The limit on its calls at once.") \
+    ROW(FLEET_WORKERS, GAUGE, "fleet_workers", NULL, "Workers that have a lease.") \
+    ROW(FLEET_SLOTS, GAUGE, "fleet_slots", NULL, "Calls that those workers can hold.") \
+    ROW(PENDING_REVIEWS, GAUGE, "pending_reviews", NULL, "Reviews that were accepted and have not ended.") \
+    ROW(STORED_BYTES, GAUGE, "stored_bytes", NULL, "Bytes of documents that admission counts.") \
+    ROW(REDIS_USED_BYTES, GAUGE, "redis_used_bytes", NULL, "Memory that Redis uses.") \
+    ROW(REDIS_MAX_BYTES, GAUGE, "redis_max_bytes", NULL, "Redis's maxmemory, or else its machine's memory.") \
     ROW(CONNECTED, GAUGE, "connected", "service", "1 while Kafka or Redis is within reach.")
 
 enum metric {

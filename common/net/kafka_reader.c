@@ -157,41 +157,15 @@ static void on_event(void *data, rd_kafka_event_t *event)
         on_revoked(reader);
 }
 
-static struct delivery *delivery_new(enum topic topic, rd_kafka_message_t *fetched)
-{
-    rd_kafka_headers_t *headers;
-    size_t count = rd_kafka_message_headers(fetched, &headers) ? 0 : rd_kafka_header_cnt(headers);
-    struct delivery *delivery = g_malloc(sizeof *delivery + count * sizeof(struct kafka_header));
-    *delivery = (struct delivery){.link.data = delivery, .fetched = fetched};
-    delivery->message = (struct kafka_message){
-        .topic = topic,
-        .partition = fetched->partition,
-        .offset = fetched->offset,
-        .timestamp_ms = rd_kafka_message_timestamp(fetched, NULL),
-        .key = {fetched->key, fetched->key_len},
-        .value = {fetched->payload, fetched->len},
-        .headers = delivery->headers,
-        .header_count = count,
-    };
-    for (size_t i = 0; i < count; i++) {
-        struct kafka_header *header = &delivery->headers[i];
-        const void *value;
-        rd_kafka_header_get_all(headers, i, &header->name, &value, &header->value.size);
-        header->value.data = value;
-        for (enum context_field field = 0; field < CONTEXT_FIELD_COUNT; field++)
-            if (g_str_equal(header->name, context_header_name(field)))
-                delivery->message.fields.values[field] = header->value;
-    }
-    return delivery;
-}
-
 /* Takes over `fetched`. */
 static void hand_over(struct kafka_reader *reader, rd_kafka_message_t *fetched)
 {
     struct partition *partition = g_hash_table_lookup(reader->partitions, GINT_TO_POINTER(fetched->partition));
     if (partition && !fetched->err) {
-        struct delivery *delivery = delivery_new(reader->options.topic, fetched);
-        delivery->partition = partition;
+        size_t header_bytes = kafka_message_count_headers(fetched) * sizeof(struct kafka_header);
+        struct delivery *delivery = g_malloc(sizeof *delivery + header_bytes);
+        *delivery = (struct delivery){.link.data = delivery, .partition = partition, .fetched = fetched};
+        delivery->message = kafka_message_read(reader->options.topic, fetched, delivery->headers);
         g_queue_push_tail_link(&partition->unsettled, &delivery->link);
         partition->read_up_to = fetched->offset + 1;
         partition->written_at_ms = reader->written_at_ms = delivery->message.timestamp_ms;

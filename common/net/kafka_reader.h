@@ -4,26 +4,13 @@
  * everything before it is settled. A reader without room stays in its group and follows rebalances. */
 #pragma once
 
-#include "common/net/kafka_writer.h"
-
-/* Valid until it is settled. */
-struct kafka_message {
-    enum topic topic;
-    int32_t partition;
-    int64_t offset;
-    int64_t timestamp_ms;
-    struct slice key;
-    struct slice value;
-    struct context_fields fields;
-    const struct kafka_header *headers; /* all of them */
-    size_t header_count;
-};
+#include "common/net/kafka_message.h"
 
 struct kafka_reader_options {
     enum group group;
     enum topic topic;
     bool (*has_room)(void *data);
-    void (*on_message)(void *data, struct kafka_message *message);
+    void (*on_message)(void *data, struct kafka_message *message); /* valid until it is settled */
     void *data;
 };
 

@@ -50,8 +50,7 @@ void redis_url_clear(struct redis_url *url)
     g_free(url->database);
 }
 
-/* Empty if the field is missing. */
-static char *info_field(const char *info, const char *name)
+char *redis_info_field(const char *info, const char *name)
 {
     g_autofree char *label = g_strdup_printf("\n%s:", name);
     const char *line = strstr(info, label);
@@ -61,14 +60,14 @@ static char *info_field(const char *info, const char *name)
 
 static bool info_says(const char *info, const char *name, const char *expected)
 {
-    g_autofree char *value = info_field(info, name);
+    g_autofree char *value = redis_info_field(info, name);
     return g_str_equal(value, expected);
 }
 
 static bool keeps_reviews(const char *info, struct problem *problem)
 {
-    g_autofree char *version = info_field(info, "redis_version");
-    g_autofree char *policy = info_field(info, "maxmemory_policy");
+    g_autofree char *version = redis_info_field(info, "redis_version");
+    g_autofree char *policy = redis_info_field(info, "maxmemory_policy");
     if (info_says(info, "cluster_enabled", "1"))
         return problem_set(problem, "redis_unfit", "Redis Cluster is not supported: use one primary, with a replica");
     if (info_says(info, "redis_mode", "sentinel"))

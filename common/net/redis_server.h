@@ -24,3 +24,5 @@ enum redis_fitness {
 
 /* `info` is the answer to INFO, which managed services allow where they block CONFIG. */
 enum redis_fitness redis_judge(const char *info, struct problem *problem);
+/* Empty if the field is missing. */
+char *redis_info_field(const char *info, const char *name);

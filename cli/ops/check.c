@@ -1,0 +1,69 @@
+/* check.c: tries everything that a configuration names, and says what to fix. */
+#include <stdio.h>
+
+#include "cli/client/terminal.h"
+#include "cli/ops/checkup.h"
+
+void checkup_say(struct checkup *checkup, enum verdict verdict, const char *subject, const char *format, ...)
+{
+    static const char *const words[] = {
+        [VERDICT_OK] = "ok", [VERDICT_WARNING] = "warning", [VERDICT_FAILED] = "FAILED"};
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *line = printable(slice_of(message));
+    printf("%-8s %s: %s\n", words[verdict], subject, line);
+    fflush(stdout);
+    checkup->failures += verdict == VERDICT_FAILED;
+}
+
+static void check_configuration(struct checkup *checkup)
+{
+    const struct config *config = checkup->ops->config;
+    checkup_say(checkup, VERDICT_OK, "configuration", "endpoints: %u, plans: %u, keys: %u", config->endpoints->len,
+                g_hash_table_size(config->plans), config->keys->len);
+    if (config->endpoints->len == 0)
+        checkup_say(checkup, VERDICT_FAILED, "configuration", "there is nobody to call: add one under `endpoints`");
+    if (config->keys->len == 0)
+        checkup_say(checkup, VERDICT_WARNING, "configuration", "nobody can use the HTTP API: add one under `keys`");
+}
+
+static int run(const struct command *command, int argc, char **argv)
+{
+    g_autofree char *path = NULL;
+    g_autofree char *tenant = NULL;
+    int wait_s = 15;
+    gboolean offline = FALSE;
+    const GOptionEntry options[] = {
+        COMMAND_CONFIG_OPTION(&path),
+        {"offline", 0, 0, G_OPTION_ARG_NONE, &offline, "Only validate the configuration", NULL},
+        {"tenant", 0, 0, G_OPTION_ARG_STRING, &tenant, "Call endpoints as this one (default: reviewfleet-check)", "ID"},
+        {"wait", 0, 0, G_OPTION_ARG_INT, &wait_s, "How long to wait for an endpoint (default: 15)", "SECONDS"},
+        {0},
+    };
+    if (!command_parse(command, options, &argc, &argv))
+        return COMMAND_USAGE;
+    if (wait_s < 1 || (tenant && !id_is_valid(slice_of(tenant))))
+        return command_usage(command, "--wait takes 1 or more, and --tenant a tenant's id");
+    g_auto(ops_scope) ops = {0};
+    if (!ops_open(&ops, command, path))
+        return COMMAND_FAILED;
+    log_set_level(ops.log, LOG_LEVEL_ERROR); /* the verdicts say it all */
+
+    struct checkup checkup = {&ops, tenant ? tenant : "reviewfleet-check", wait_s * SECOND_MS, 0};
+    check_configuration(&checkup);
+    if (!offline) {
+        check_kafka(&checkup);
+        check_redis(&checkup);
+        check_endpoints(&checkup);
+    }
+    return checkup.failures ? command_fail(command, "things to fix: %u", checkup.failures) : COMMAND_OK;
+}
+
+const struct command check_command = {
+    .name = "check",
+    .summary = "Try the configuration, Kafka, Redis, the tools, and each endpoint with one small call",
+    .example = "reviewfleet check --config reviewfleet.yaml",
+    .run = run,
+};

@@ -1,0 +1,24 @@
+/* checkup.h: the parts of `reviewfleet check`. Each tries one thing that the fleet needs, and prints its verdicts. */
+#pragma once
+
+#include "cli/ops/ops.h"
+
+enum verdict {
+    VERDICT_OK,
+    VERDICT_WARNING, /* the fleet runs, but not as safely or fully as it could */
+    VERDICT_FAILED,
+};
+
+struct checkup {
+    const struct ops *ops;
+    const char *tenant; /* in whose name the endpoints are called */
+    int64_t endpoint_wait_ms;
+    unsigned failures;
+};
+
+void checkup_say(struct checkup *checkup, enum verdict verdict, const char *subject, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+
+void check_kafka(struct checkup *checkup);
+void check_redis(struct checkup *checkup);
+void check_endpoints(struct checkup *checkup);

@@ -1,0 +1,10 @@
+/* lag_view.h: the output of `reviewfleet lag`. Either half is NULL if Kafka or Redis did not answer. */
+#pragma once
+
+#include "common/net/kafka_lag.h"
+#include "common/store/fleet.h"
+
+void lag_write_text(GString *out, const struct config *config, const struct kafka_lag *lag,
+                    const struct backlog *backlog);
+void lag_write_json(GString *out, const struct config *config, const struct kafka_lag *lag,
+                    const struct backlog *backlog);

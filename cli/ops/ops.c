@@ -1,0 +1,38 @@
+#include "cli/ops/ops.h"
+
+bool ops_open(struct ops *ops, const struct command *command, const char *config_path)
+{
+    ops->config = command_load_config(command, config_path);
+    ops->loop = event_base_new();
+    ops->log = log_new(command->name, LOG_LEVEL_WARNING);
+    return ops->config != NULL;
+}
+
+bool ops_open_store(struct ops *ops, const struct command *command)
+{
+    struct problem problem;
+    const struct store_options options = {.patience_ms = OPS_TIMEOUT_MS};
+    ops->store = store_new(ops->loop, ops->log, ops->config, &options, &problem);
+    if (!ops->store)
+        command_fail(command, "%s", problem.message);
+    return ops->store != NULL;
+}
+
+void ops_clear(struct ops *ops)
+{
+    g_clear_pointer(&ops->store, store_free);
+    g_clear_pointer(&ops->log, log_free);
+    g_clear_pointer(&ops->loop, event_base_free);
+    config_unref(ops->config);
+}
+
+void ops_run_until(const struct ops *ops, const bool *done)
+{
+    while (!*done)
+        event_base_loop(ops->loop, EVLOOP_ONCE);
+}
+
+char *ops_group(const struct config *config)
+{
+    return g_strconcat(config->prefix, ".operators", NULL);
+}
