@@ -1,27 +1,36 @@
 """scripts/demo, on the program under test."""
 
+import os
+import signal
 import subprocess
 
 import pytest
 
-from support import BINARY, ROOT, checks, findings
+from support import BINARY, HOLD, ROOT, checks, findings, wait_until
 from support.program import environment
 
 
 @pytest.fixture
-def demo(tmp_path):
-    """Runs the demo, and checks that it leaves neither a file nor a process."""
+def scratch(tmp_path):
+    """The demo's temporary folder. No file or process of it may be left."""
     scratch = tmp_path / "scratch"
     scratch.mkdir()
+    yield scratch
+    assert list(scratch.iterdir()) == []
+    wait_until(lambda: not [line for line in command_lines() if str(scratch) in line], timeout_s=5)
 
+
+@pytest.fixture
+def demo(tmp_path, scratch):
     def run(*arguments, **variables):
-        env = environment({"REVIEWFLEET_BINARY": str(BINARY), "TMPDIR": str(scratch), **variables})
-        command = [ROOT / "scripts/demo", *arguments]
+        command, env = [ROOT / "scripts/demo", *arguments], demo_environment(scratch) | variables
         return subprocess.run(command, env=env, cwd=tmp_path, capture_output=True, text=True, timeout=120)
 
-    yield run
-    assert list(scratch.iterdir()) == []
-    assert [line for line in command_lines() if str(scratch) in line] == []
+    return run
+
+
+def demo_environment(scratch):
+    return environment({"REVIEWFLEET_BINARY": str(BINARY), "TMPDIR": str(scratch)})
 
 
 def command_lines():
@@ -55,3 +64,17 @@ def test_a_missing_file_is_named(demo):
     done = demo("absent.pdf")
     assert done.returncode == 1
     assert "absent.pdf" in done.stderr
+
+
+def test_an_interrupted_demo_ends_everything(endpoint, scratch):
+    endpoint.behave = lambda call: HOLD
+    command = [ROOT / "scripts/demo", "--endpoint", f"{endpoint.url}/v1", "--model", "tiny"]
+
+    with subprocess.Popen(command, env=demo_environment(scratch), process_group=0) as process:
+        try:
+            endpoint.wait_for_calls(4, timeout_s=90)
+        finally:
+            os.killpg(process.pid, signal.SIGINT)  # as Ctrl-C does
+
+    assert process.returncode != 0
+    wait_until(lambda: not endpoint.calls(open=True))
