@@ -46,7 +46,7 @@ static void print_plan(const struct config *config, int replicas)
     for (enum topic topic = 0; topic < TOPIC_COUNT; topic++)
         printf("%-*s  %-36s  %s\n", width, config->topics[topic], plans[topic].writers, plans[topic].readers);
 
-    const char *members[GROUP_COUNT] = {"producer", "worker", "merger"};
+    const char *members[GROUP_COUNT] = {"producer", "worker", "merger", "producer"};
     printf("\n%-*s  %-36s  READ\n", width, "GROUP", "DESCRIBE");
     for (enum group group = 0; group < GROUP_COUNT; group++)
         printf("%-*s  %-36s  %s\n", width, config->groups[group], "merger, operator", members[group]);

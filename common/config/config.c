@@ -70,7 +70,7 @@ static bool index_plans_and_tenants(struct reader *reader)
 static void name_topics_and_groups(struct reader *reader)
 {
     static const char *const topics[TOPIC_COUNT] = {"requests", "deferred", "calls", "results", "events", "dead"};
-    static const char *const groups[GROUP_COUNT] = {"producers", "workers", "mergers"};
+    static const char *const groups[GROUP_COUNT] = {"producers", "workers", "mergers", "deferred"};
     struct config *config = &reader->written->config;
     for (int i = 0; i < TOPIC_COUNT; i++)
         config->topics[i] = reader_keep(reader, g_strjoin(".", config->prefix, topics[i], NULL), g_free);

@@ -118,6 +118,7 @@ enum group {
     GROUP_PRODUCERS,
     GROUP_WORKERS,
     GROUP_MERGERS,
+    GROUP_DEFERRED, /* the producers again, for the deferred topic */
     GROUP_COUNT
 };
 

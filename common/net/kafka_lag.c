@@ -71,7 +71,7 @@ struct kafka_lag *kafka_lag_query(struct kafka_admin *admin, const struct config
     g_autoptr(kafka_lag) lag = g_new(struct kafka_lag, 1);
     *lag = (struct kafka_lag){{
         [LAG_REQUESTS] = {.topic = TOPIC_REQUESTS, .group = GROUP_PRODUCERS, .name = "requests"},
-        [LAG_DEFERRED] = {.topic = TOPIC_DEFERRED, .group = GROUP_PRODUCERS, .name = "deferred"},
+        [LAG_DEFERRED] = {.topic = TOPIC_DEFERRED, .group = GROUP_DEFERRED, .name = "deferred"},
         [LAG_CALLS] = {.topic = TOPIC_CALLS, .group = GROUP_WORKERS, .name = "calls"},
         [LAG_RESULTS] = {.topic = TOPIC_RESULTS, .group = GROUP_MERGERS, .name = "results"},
     }};

@@ -243,9 +243,8 @@ static rd_kafka_conf_t *make_conf(const struct config *config, const struct kafk
     const char *fetch_bytes = options->topic == TOPIC_CALLS ? "524288" : "2097152";
     const struct kafka_setting settings[] = {
         {"group.id", config->groups[options->group]},
-        /* Neighbouring partitions, which get the calls of one review, go to different workers. But only `range` is
-         * dependable where the members of a group read different topics. */
-        {"partition.assignment.strategy", options->group == GROUP_PRODUCERS ? "range" : "roundrobin"},
+        /* Neighbouring partitions, which get the calls of one review, go to different workers. */
+        {"partition.assignment.strategy", "roundrobin"},
         {"session.timeout.ms", "6000"},
         {"heartbeat.interval.ms", "1000"},
         {"enable.auto.commit", "false"},

@@ -194,11 +194,12 @@ static void on_tick(void *data)
     kafka_reader_wake(kafka->deferred.reader);
 }
 
-static bool open_feed(struct kafka_intake *kafka, struct feed *feed, enum topic topic, struct problem *problem)
+static bool open_feed(struct kafka_intake *kafka, struct feed *feed, enum group group, enum topic topic,
+                      struct problem *problem)
 {
     struct role *role = kafka->intake->role;
     struct kafka_reader_options options = {
-        .group = GROUP_PRODUCERS, .topic = topic, .has_room = has_room, .on_message = on_message, .data = feed};
+        .group = group, .topic = topic, .has_room = has_room, .on_message = on_message, .data = feed};
     feed->kafka = kafka;
     feed->reader = kafka_reader_new(role->loop, role->log, role->config, &options, problem);
     return feed->reader != NULL;
@@ -212,8 +213,8 @@ struct kafka_intake *kafka_intake_new(struct intake *intake, struct problem *pro
     waiting_room_set_places(kafka->room, WAITING_PLACES);
     kafka->tick = timer_new(intake->role->loop, on_tick, kafka);
     timer_repeat(kafka->tick, TICK_MS);
-    if (open_feed(kafka, &kafka->requests, TOPIC_REQUESTS, problem) &&
-        open_feed(kafka, &kafka->deferred, TOPIC_DEFERRED, problem))
+    if (open_feed(kafka, &kafka->requests, GROUP_PRODUCERS, TOPIC_REQUESTS, problem) &&
+        open_feed(kafka, &kafka->deferred, GROUP_DEFERRED, TOPIC_DEFERRED, problem))
         return kafka;
     kafka_intake_free(kafka);
     return NULL;

@@ -99,8 +99,7 @@ class Fleet:
 
     def wait_for_group(self, role):
         """Until the role's consumer group is stable, with just the processes that were not told to stop."""
-        readers = 2 if role == "producer" else 1  # of the requests and of the deferred topic
-        count = readers * sum(not process.terminated for process in self.running(role))
+        count = sum(not process.terminated for process in self.running(role))
         wait_until(lambda: len(self.kafka.members(self.group(role))) == count, f"{count} {role}s in their group")
 
     @cached_property
