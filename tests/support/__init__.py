@@ -10,6 +10,7 @@ from support.process import Port, Process
 from support.program import Role, run
 from support.proxy import Proxy
 from support.redis_server import RedisServer
+from support.solo import SOLO, statuses, submit_solo
 from support.waiting import stays_true, wait_until
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "HOLD",
     "KEY",
     "ROOT",
+    "SOLO",
     "TENANT",
     "USER",
     "Api",
@@ -42,6 +44,8 @@ __all__ = [
     "model_stream",
     "run",
     "shared",
+    "statuses",
     "stays_true",
+    "submit_solo",
     "wait_until",
 ]

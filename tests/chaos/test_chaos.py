@@ -1,0 +1,156 @@
+"""Real processes, real Kafka and real Redis are killed, frozen, restarted and cut off, and the promises are checked
+from the outside. REVIEWFLEET_SEED picks another order of faults."""
+
+import itertools
+import os
+import random
+import signal
+from collections import defaultdict
+from datetime import datetime
+from pathlib import Path
+
+import msgpack
+import pytest
+from faults import Faults
+from workload import PLAN, Workload
+
+from support import BINARY, Kafka, program, wait_until
+
+SEED = int(os.environ.get("REVIEWFLEET_SEED", "1"))
+ROUND_S = 40
+
+
+def events_by_review(fleet):
+    events = defaultdict(list)
+    for message in fleet.topic("events").messages():
+        event = message.json()
+        events[message.headers["tenant"], event["review"]["id"]].append(event)
+    return events
+
+
+def check_outcomes(fleet, workload):
+    wait_until(
+        lambda: len(events_by_review(fleet)) >= len(workload.jobs),
+        lambda: f"every review to end, but not {list(workload.jobs.keys() - events_by_review(fleet).keys())[:5]}",
+        timeout_s=120,
+    )
+    events = events_by_review(fleet)
+    assert events.keys() == workload.jobs.keys()
+    api = fleet.api_of(fleet.producers[-1].wait_ready())
+    for key, job in workload.jobs.items():
+        review = api.as_tenant(job.tenant).get(job.id)
+        assert all(event["review"] == review for event in events[key]), f"{job} ended in more than one way"
+        assert len({event["event_id"] for event in events[key]}) == 1
+        possible = {"fail": ["failed"], "cancel": ["cancelled", "completed"]}.get(job.fate, ["completed"])
+        assert review["status"] in possible, review
+        if review["status"] == "completed":
+            assert sorted(finding["message"] for finding in review["findings"]) == job.findings
+
+
+def check_no_call_was_repeated(endpoint, workload, faults):
+    """Returns how many were, with a right to be."""
+    losses = defaultdict(list)
+    for name, worker in faults.workers.items():
+        lapses = [line["time"] for line in worker.logs() if "lease had run out" in line["message"]]
+        losses[name] = [datetime.fromisoformat(time).timestamp() for time in lapses]
+    attempts = defaultdict(list)
+    for call in endpoint.calls():
+        attempts[call.idempotency_key].append(call)
+
+    repeats = [pair for calls in attempts.values() for pair in itertools.pairwise(calls)]
+    repeats = [(first, second) for first, second in repeats if first not in workload.refused_once]
+    for first, second in repeats:
+        # A frozen worker may send a call that it had claimed only when it wakes, after the one that replaced it.
+        names = first.headers["X-Worker"], second.headers["X-Worker"]
+        died = faults.deaths.get(names[0], float("inf")) < second.opened_at
+        lapsed = any(time > first.opened_at for name in names for time in losses[name])
+        assert died or lapsed, f"a call was repeated: {first.tenant} {first.review} {first.agent} by {names}"
+    return len(repeats)
+
+
+def check_nothing_leaked(fleet):
+    def fleet_record():
+        return msgpack.unpackb(fleet.redis.client.get(f"{fleet.prefix}:fleet"), unicode_errors="replace")
+
+    def permits():
+        return sum(lane["held"] + lane["queued"] + lane["running"] for lane in fleet_record()["lanes"].values())
+
+    def lasting_keys():
+        return [key for key in fleet.redis.keys("*") if fleet.redis.client.ttl(key) == -1]
+
+    wait_until(lambda: permits() == 0, fleet_record)
+    for topic in "requests", "calls", "results":
+        fleet.wait_until_consumed(topic)
+    fleet.configure(reviews={"keep_text": "1s", "keep_report": "1s"}).write_config()
+    for merger in fleet.mergers:
+        merger.signal(signal.SIGHUP)
+    for worker in fleet.workers:
+        worker.stop()
+    wait_until(lambda: lasting_keys() == [f"{fleet.prefix}:fleet"], lambda: lasting_keys()[:10], timeout_s=90)
+    assert (fleet_record()["pending"], fleet_record()["bytes"]) == (0, 0)
+    assert fleet.topic("dead").messages() == []
+
+
+@pytest.fixture
+def run_chaos(make_fleet, broker, make_proxy, endpoint):
+    def run(reviews, rounds):
+        kafka_proxy = make_proxy(broker.port)
+        broker.start(advertised_port=kafka_proxy.port)
+        fleet = make_fleet(kafka=Kafka(kafka_proxy.address))
+        main = {"headers": {"X-Worker": "${NAME}"}, "retry_wait": "200ms", "max_in_flight": 200}
+        fleet.configure(plans={"chaos": PLAN}, endpoints={"main": main})
+        fleet.env["NAME"] = "unnamed"
+        fleet.create_topics()
+
+        workload = Workload(fleet, reviews, SEED)
+        endpoint.behave = workload.answer
+        faults = Faults(fleet, broker, kafka_proxy, make_proxy, random.Random(SEED))
+        for process in [faults.spawn(role) for role in ["producer", "merger", "worker"] * 2]:
+            process.wait_ready()
+        workload.submit_during(lambda: faults.deal(rounds), rounds * ROUND_S)
+
+        check_outcomes(fleet, workload)
+        repeats = check_no_call_was_repeated(endpoint, workload, faults)
+        check_nothing_leaked(fleet)
+        print(f"{reviews} reviews, {faults.dealt} faults, {len(endpoint.calls())} calls, {repeats} after a lost worker")
+
+    return run
+
+
+@pytest.mark.timeout(420)
+def test_one_round_of_every_fault(run_chaos):
+    run_chaos(reviews=600, rounds=1)
+
+
+@pytest.mark.long
+@pytest.mark.timeout(1500)
+def test_ten_thousand_reviews(run_chaos):
+    run_chaos(reviews=10_000, rounds=6)
+
+
+# What to replace in the script, and what the checks must then complain of.
+BREAKAGES = {
+    "flag": (
+        b"review.finished, review.status, review.error = now, status, cause\n    abort_steps(review)",
+        b"review.status, review.error = status, cause",
+        "more than one way",
+    ),
+    "claim": (b"(step.state ~= 'due' and step.state ~= 'queued')", b"not steps.is_open(step)", "was repeated"),
+    "sweep": (b"and revoke_leases()", b"and {}", "every review to end"),
+}
+
+
+@pytest.mark.long
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("name", BREAKAGES)
+def test_the_checks_catch_a_broken_script(run_chaos, tmp_path, monkeypatch, name):
+    """The script is text inside the program, so a copy of the program can be broken without a build."""
+    old, new, complaint = BREAKAGES[name]
+    content = Path(BINARY).read_bytes()
+    assert content.count(old) == 1
+    broken = tmp_path / "reviewfleet"
+    broken.write_bytes(content.replace(old, new.ljust(len(old))))
+    broken.chmod(0o755)
+    monkeypatch.setattr(program, "BINARY", broken)
+    with pytest.raises(AssertionError, match=complaint):
+        run_chaos(reviews=1500, rounds=1)
