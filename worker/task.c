@@ -201,7 +201,7 @@ static void unstall(void *data)
 
 void task_abort(struct task *task, enum task_abort why)
 {
-    bool is_webhook = task->step.grant && task->step.grant->kind == STEP_WEBHOOK;
+    bool is_webhook = task->state != TASK_CLAIMING && task->step.grant->kind == STEP_WEBHOOK;
     if (task->abort || task->state == TASK_REPORTING || (is_webhook && why == ABORT_RUN_ENDED))
         return;
     task->abort = why;

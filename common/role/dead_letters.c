@@ -71,7 +71,7 @@ static void publish(struct letter *letter)
         .topic = TOPIC_DEAD,
         .key = letter->cut < CUT_ALL ? message->key : (struct slice){0},
         .value = letter->cut < CUT_VALUE ? message->value : (struct slice){0},
-        .headers = (const struct kafka_header *)(void *)headers->data,
+        .headers = (const struct kafka_header *)headers->data,
         .header_count = headers->len,
     };
     kafka_write(letter->letters->writer, &record, on_delivery, letter);
