@@ -7,7 +7,7 @@ from support import Reply, assert_problem, findings, wait_until
 
 def test_an_upload_is_deleted_once_it_is_extracted(fleet, redis):
     api = fleet.start().api
-    review = api.wait(api.upload("contract.txt", "Payment is due.".encode("utf-16"))["id"])
+    review = api.wait(api.upload("contract.txt", b"\xef\xbb\xbfPayment is due.\r\n")["id"])
     assert review["status"] == "completed"
     [blob] = redis.keys("*:blob:*")
     assert redis.client.get(blob).strip() == b"Payment is due."
