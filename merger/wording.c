@@ -10,7 +10,7 @@ enum character_kind {
     CHARACTER_OTHER,
     CHARACTER_LETTER,
     CHARACTER_DIGIT,
-    CHARACTER_HAN,
+    CHARACTER_SIGN, /* a word by itself */
 };
 
 /* FNV-1a, by character. */
@@ -29,10 +29,13 @@ static gunichar character_at(const char *at)
 static enum character_kind kind_of(gunichar character)
 {
     if (character >= 0x3400 && character <= 0x9FFF)
-        return CHARACTER_HAN;
+        return CHARACTER_SIGN;
     if (g_unichar_isdigit(character))
         return CHARACTER_DIGIT;
-    return g_unichar_isalpha(character) || g_unichar_ismark(character) ? CHARACTER_LETTER : CHARACTER_OTHER;
+    if (g_unichar_isalpha(character) || g_unichar_ismark(character))
+        return CHARACTER_LETTER;
+    GUnicodeType type = g_unichar_type(character);
+    return type == G_UNICODE_CURRENCY_SYMBOL || type == G_UNICODE_MATH_SYMBOL ? CHARACTER_SIGN : CHARACTER_OTHER;
 }
 
 /* `list` has a space on either side of each word. */
@@ -53,6 +56,11 @@ static bool is_filler(struct slice word)
                           "的 了 是 在 为 该 此 其 中 与 和 及 ");
 }
 
+static bool is_negation(struct slice word)
+{
+    return is_among(word, " no not never t 不 未 无 没 ");
+}
+
 static bool is_numeral(struct slice character)
 {
     return is_among(character, " 零 一 二 三 四 五 六 七 八 九 十 百 千 万 亿 ");
@@ -60,7 +68,7 @@ static bool is_numeral(struct slice character)
 
 static uint32_t hash_stem(struct slice word, enum character_kind kind)
 {
-    bool is_number = kind == CHARACTER_DIGIT || (kind == CHARACTER_HAN && is_numeral(word));
+    bool is_number = kind == CHARACTER_DIGIT || (kind == CHARACTER_SIGN && is_numeral(word));
     const char *end = word.data + word.size;
     if (word.size > 3 && g_ascii_tolower(end[-1]) == 's')
         end--;
@@ -100,18 +108,15 @@ struct wording wording_of(struct slice text)
         gunichar character = character_at(at);
         enum character_kind kind = kind_of(character);
         at = g_utf8_next_char(at);
-        if (kind == CHARACTER_OTHER) {
-            /* "<", "$" and "€" say something. */
-            if (g_unichar_isgraph(character) && g_unichar_type(character) >= G_UNICODE_CURRENCY_SYMBOL)
-                wording.digest = hash_add(wording.digest, character);
+        if (kind == CHARACTER_OTHER)
             continue;
-        }
         wording.digest = hash_add(hash_add(wording.digest, ' '), character);
-        for (; kind != CHARACTER_HAN && at < end && kind_of(character = character_at(at)) == kind;
+        for (; kind != CHARACTER_SIGN && at < end && kind_of(character = character_at(at)) == kind;
              at = g_utf8_next_char(at))
             wording.digest = hash_add(wording.digest, character);
 
         struct slice word = {start, at - start};
+        wording.is_denial |= is_negation(word);
         if (!is_filler(word))
             wording.words[wording.count++] = hash_stem(word, kind);
     }
@@ -127,7 +132,7 @@ void wording_clear(struct wording *wording)
 }
 
 /* "The buyer's liability is not capped" and "The seller's liability is not capped": where two sentences are word for
- * word the same but for one replaced stretch, that stretch is what they are about. */
+ * word the same but for one stretch that is replaced, or that denies, that stretch is what they are about. */
 static bool differ_in_one_stretch(const struct wording *a, const struct wording *b, size_t shared)
 {
     size_t shorter = MIN(a->count, b->count), head = 0, tail = 0;
@@ -135,7 +140,7 @@ static bool differ_in_one_stretch(const struct wording *a, const struct wording 
         head++;
     while (head + tail < shorter && a->words[a->count - 1 - tail] == b->words[b->count - 1 - tail])
         tail++;
-    return head + tail < shorter && head + tail >= shared;
+    return head + tail >= shared && (head + tail < shorter || a->is_denial != b->is_denial);
 }
 
 double wording_likeness(const struct wording *a, const struct wording *b)

@@ -1,7 +1,7 @@
 /* wording.h: whether two messages say the same thing, judged by their words alone.
  *
- * A word is a run of letters or of digits, or one Chinese character. In doubt two messages differ: a finding that is
- * shown twice costs the reader less than one that is hidden behind another. */
+ * A word is a run of letters or of digits, one Chinese character, or a sign such as "<". In doubt two messages differ:
+ * a finding that is shown twice costs the reader less than one that is hidden behind another. */
 #pragma once
 
 #include <stdint.h>
@@ -14,6 +14,7 @@ struct wording {
     size_t count;
     uint32_t *vocabulary; /* the same, sorted and distinct */
     size_t vocabulary_size;
+    bool is_denial; /* it has a "not", or the like */
 };
 
 struct wording wording_of(struct slice text);

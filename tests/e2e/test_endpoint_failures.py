@@ -1,0 +1,155 @@
+"""Whatever goes wrong with a call is an error with its cause, and never an empty report."""
+
+import itertools
+import json
+
+import pytest
+
+from support import DROP, HOLD, Chunks, Reply, findings, model_stream, wait_until
+
+TEXT = "Northwind acquires Contoso for nine million euros.\n"
+NOTHING = findings()
+OVERLOADED = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+ERROR_EVENT = f"event: error\ndata: {json.dumps(OVERLOADED)}\n\n"
+
+
+@pytest.fixture
+def start(fleet, endpoint):
+    """Starts a fleet with one agent. Returns a function that gets a review whose attempts have these answers."""
+
+    def review(*answers, text=TEXT):
+        script = itertools.chain(answers, itertools.repeat(answers[-1]))
+        endpoint.behave = lambda call: next(script)
+        before = len(endpoint.calls())
+        return fleet.api.review(text, plan="one"), endpoint.calls()[before:]
+
+    def start(api, **settings):
+        main = endpoint.config(api, max_attempts=2, retry_wait="1ms", **settings)
+        fleet.configure(endpoints={"main": main}, plans={"one": {"agents": {"reader": {"prompt": "Read."}}}}).start()
+        return review
+
+    return start
+
+
+def outcome(review, calls):
+    return review["error"]["code"] if review["error"] else review["status"], len(calls)
+
+
+@pytest.mark.parametrize("api", ["openai", "anthropic"])
+def test_a_broken_stream_is_retried_from_nothing(start, api):
+    review = start(api)
+    stream = model_stream(api, findings("From the broken attempt."))
+    for broken, code in [
+        (DROP, "connection_lost"),
+        (Chunks([*stream[:-1], DROP]), "connection_lost"),
+        (Chunks(stream[:-1]), "answer_interrupted"),
+        (Chunks([ERROR_EVENT]), "endpoint_error"),
+        (Chunks([*stream[:-1], ERROR_EVENT, stream[-1]]), "endpoint_error"),
+        (Reply(200, OVERLOADED), "endpoint_error"),
+        (Reply(529, OVERLOADED), "endpoint_error"),
+        ("I found no problems.", "invalid_answer"),
+    ]:
+        assert outcome(*review(broken)) == (code, 2)
+        report, (first, second) = review(broken, findings("Real."))
+        assert [finding["message"] for finding in report["findings"]] == ["Real."]
+        assert first.idempotency_key == second.idempotency_key and first.body == second.body
+
+
+@pytest.mark.parametrize(
+    ("api", "stops"),
+    [
+        ("openai", {"length": "answer_truncated", "content_filter": "refused", "sensitive": "refused"}),
+        (
+            "anthropic",
+            {
+                "max_tokens": "answer_truncated",
+                "model_context_window_exceeded": "answer_truncated",
+                "refusal": "refused",
+            },
+        ),
+    ],
+)
+def test_a_cut_or_refused_answer_fails_even_if_it_parses(start, api, stops):
+    review = start(api)
+    for stop, code in stops.items():
+        report, calls = review(Chunks(model_stream(api, NOTHING, stop)))
+        assert outcome(report, calls) == (code, 1)
+        assert report["error"]["agent"] == "reader"
+        assert report["agents"]["reader"]["usage"]["input_tokens"] == 5000
+
+
+def test_what_would_fail_again_is_not_resent(start):
+    review = start("openai")
+    refusal = 'data: {"choices": [{"delta": {"refusal": "I cannot."}}]}\n\n'
+    clipped = Chunks(model_stream("openai", NOTHING, usage={"input_tokens": 2050, "output_tokens": 9}))
+    assert outcome(*review(Chunks([refusal, *model_stream("openai", NOTHING)]))) == ("refused", 1)
+    assert outcome(*review(Reply(400, {"error": {"code": "data_inspection_failed"}}))) == ("refused", 1)
+    assert outcome(*review(Reply(403))) == ("endpoint_rejected", 1)
+    assert outcome(*review(Reply(500, headers={"x-should-retry": "false"}))) == ("endpoint_error", 1)
+    assert outcome(*review(clipped, text=TEXT * 2000)) == ("input_truncated", 1)
+    assert outcome(*review(clipped, text="这份合同约定了付款期限。" * 3000)) == ("input_truncated", 1)
+    assert outcome(*review(clipped, text=TEXT * 100 + "_ . " * 20000)) == ("completed", 1)
+
+
+def test_waits_are_honoured_and_throttling_uses_no_attempt(start):
+    review = start("openai")
+    report, (first, second) = review(Reply(503, headers={"retry-after-ms": "300", "Retry-After": "9000"}), NOTHING)
+    assert report["status"] == "completed" and second.opened_at - first.opened_at >= 0.3
+    assert outcome(*review(Reply(503, headers={"Retry-After": "soon"}), NOTHING)) == ("completed", 2)
+    quota = Reply(429, {"error": {"code": "insufficient_quota", "message": "See error-code#token-limit"}})
+    assert outcome(*review(quota, quota, quota, NOTHING)) == ("completed", 4)
+    assert outcome(*review(Reply(503, headers={"Retry-After": "86400"}))) == ("endpoint_error", 1)
+
+
+@pytest.mark.parametrize(
+    ("refusal", "cause"),
+    [
+        (Reply(401), "its key"),
+        (Reply(429, {"error": {"code": "insufficient_quota"}}), "billing"),
+    ],
+)
+def test_an_outage_holds_the_calls_until_a_probe_stays_unrefused(fleet, endpoint, start, refusal, cause):
+    start("openai")
+    endpoint.behave = lambda call: refusal
+    first = fleet.api.submit(plan="one")["id"]
+    wait_until(lambda: cause in (fleet.api.get(first)["waiting"] or {}).get("message", ""))
+    second = fleet.api.submit(plan="one")["id"]
+
+    endpoint.behave = lambda call: HOLD
+    endpoint.wait_for_calls(2, open=True)
+    endpoint.release()
+    assert [fleet.api.wait(review)["status"] for review in (first, second)] == ["completed"] * 2
+
+
+def test_time_limits_tell_slow_from_stalled(start):
+    review = start("openai", silence_timeout="1s", timeout="3s")
+    stream = model_stream("openai", NOTHING)
+    assert outcome(*review(Chunks([": wait\n\n"] * 9 + stream, pause_s=0.1))) == ("completed", 1)
+    assert outcome(*review(Chunks([stream[0], HOLD]))) == ("endpoint_silent", 2)
+    assert outcome(*review(Chunks(itertools.repeat(": wait\n\n"), pause_s=0.1))) == ("endpoint_timeout", 2)
+
+
+def test_an_answer_counts_once_its_end_marker_has_come(start):
+    review = start("openai")
+    stream = model_stream("openai", NOTHING)
+    whole = {"choices": [{"message": {"content": json.dumps(NOTHING)}, "finish_reason": "stop"}]}
+    for answer in (Chunks([*stream, HOLD]), Chunks([*stream, DROP]), Reply(200, whole)):
+        assert outcome(*review(answer)) == ("completed", 1)
+
+
+def test_an_echoed_key_or_document_reaches_no_error_or_log(fleet, start):
+    review = start("openai")
+    reports = [
+        review(answer)[0]
+        for answer in (
+            Reply(400, {"error": {"message": f"Bad prompt: {TEXT}"}}),
+            Reply(403, {"error": {"message": "Key stand-in-model-key is blocked"}}),
+            Reply(422, {"detail": [{"msg": "invalid", "input": TEXT}]}),
+            Reply(400, TEXT, {"Content-Type": "text/plain"}),
+            '{"findings": [Northwind]}',
+        )
+    ]
+    assert all(report["status"] == "failed" for report in reports)
+    assert "Bad prompt" in reports[0]["error"]["message"]
+    seen = json.dumps([reports, fleet.logs()])
+    assert "Northwind" not in seen and "model-key" not in seen

@@ -1,0 +1,12 @@
+# Only the files that the targets exercise, so that fuzzing does not wait for a second build of everything.
+file(GLOB agent CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/worker/agent/*.c)
+add_library(fuzzed STATIC ${agent} ../../common/config/template.c ../../merger/merge.c ../../merger/wording.c)
+target_link_libraries(fuzzed PUBLIC review PkgConfig::curl)
+
+add_custom_target(fuzzers)
+foreach(name stream answer message)
+    add_executable(fuzz_${name} ${name}.c)
+    target_link_libraries(fuzz_${name} PRIVATE fuzzed)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    add_dependencies(fuzzers fuzz_${name})
+endforeach()

@@ -1,0 +1,31 @@
+"""Writes well-formed inputs for each target to start from, into FOLDER/TARGET/."""
+
+import json
+import sys
+from pathlib import Path
+
+import msgpack
+
+from support.answers import model_stream
+
+FINDING = {"severity": "high", "message": "付款 is 90 days late", "quote": "ＤＡＹＳ … late", "rule": "C1"}
+ANSWER = json.dumps({"findings": [FINDING, FINDING], "checks": ["C1"], "model": "\ud83d\ude00"}).encode()
+FINDINGS = msgpack.packb([FINDING | {"start": 1, "end": 9, "page": 1}, FINDING | {"message": "late: 90 days"}])
+CALL = {"version": 1, "review": "r", "token": "t", "step": "1.1", "run": 1, "attempt": 1}
+
+SEEDS = {
+    "stream": [
+        b"\0" + b"".join(model_stream("openai", "{}")),
+        b"\1" + b"".join(model_stream("anthropic", "{}")).replace(b"\n", b"\r\n"),
+        b'\0{"choices": [{"message": {"content": [{"text": "a"}], "refusal": ""}, "finish_reason": "length"}]}',
+        b'\1data: {"type": "error", "error": {"type": "overloaded_error", "code": 529, "message": "m"}}\n\n',
+    ],
+    "answer": [b"\0" + ANSWER, b"\1<think>{}</think>```json\n" + ANSWER + b"```", b"\2" + ANSWER],
+    "message": [FINDINGS, msgpack.packb(CALL), msgpack.packb(CALL | {"outcome": "done", "payload": FINDINGS})],
+}
+
+for target, seeds in SEEDS.items():
+    folder = Path(sys.argv[1], target)
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(seeds):
+        (folder / f"seed-{number}").write_bytes(seed)
