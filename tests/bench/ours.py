@@ -1,0 +1,65 @@
+"""reviewfleet under measurement: a producer, workers and a merger on the real broker, with default settings."""
+
+import json
+import subprocess
+
+from bench import usage
+from bench.endpoint import INSTRUMENTS
+from bench.system import PROMPTS, System
+from support import GATEWAY_KEY, Fleet, Kafka
+
+
+class Reviewfleet(System):
+    """`settings` are merged into the configuration, and --config's after them."""
+
+    name = "reviewfleet"
+
+    def __init__(self, options, held=None, workers=1, **settings):
+        super().__init__(options)
+        self._held = held
+        self._workers = workers
+        self.settings = settings
+
+    def _start(self):
+        kafka = Kafka(self.options.kafka)
+        self.other_pids["Kafka"] = usage.listener_pid(kafka.address)
+        self.fleet = fleet = Fleet(self.directory, kafka, self.redis, self.endpoint)
+        self._stack.callback(lambda: kafka.delete_topics(kafka.topic_names(f"{fleet.prefix}.")))
+        fleet.env = {"G_SLICE": "", "G_DEBUG": ""}  # without the tests' checks
+        fleet.configure(kafka={"partitions": None})
+        fleet.configure(plans={"default": {"agents": {name: {"prompt": text} for name, text in PROMPTS.items()}}})
+        if self._held:
+            fleet.configure(worker={"concurrency": self._held})
+        self.prepare()
+        fleet.configure(**self.settings).configure(**self.options.config).create_topics()
+        roles = ["producer", "merger", *["worker"] * self._workers]
+        for process in [self.own(role, fleet.spawn(role)) for role in roles]:
+            process.wait_ready()
+        for role in set(roles):
+            fleet.wait_for_group(role)
+
+    def prepare(self):
+        """For what must exist before the roles start."""
+
+    def add_worker(self):
+        self.own("worker", self.fleet.spawn("worker")).wait_ready()
+        self.fleet.wait_for_group("worker")
+
+    def event_offsets(self):
+        """Where the next events will be."""
+        ends = self.fleet.kafka.end_offsets(self.fleet.topic("events").name)
+        return [ends[partition] for partition in sorted(ends)]
+
+    def _run(self, order):
+        port = self.fleet.producers[0].listen.number
+        order = {"port": port, "key": GATEWAY_KEY, "tenant": "tenant", "tenants": 1, "intake": "http"} | order
+        if order["reports"] == "events":
+            offsets = order.pop("offsets", None) or self.event_offsets()
+            order["kafka"] = {"brokers": self.options.kafka, "prefix": self.fleet.prefix, "offsets": offsets}
+        command = [INSTRUMENTS / "bench-load", json.dumps(order)]
+        return json.loads(subprocess.check_output(command, timeout=order["seconds"] + 120))
+
+
+class DurableReviewfleet(Reviewfleet):
+    name = "reviewfleet, always"
+    fsync = "always"
