@@ -56,6 +56,7 @@ TEST(sound_text_raises_no_alarm)
         "1. Goods\n2. Due by\n4 January, within\n30 days, under clause 1 and\nClause 2 above.\n3. Term",
         "1. Goods\n1. Price\n1. Term",
         "1. Goods\n2. Price. 3. Term is a year, see clause 3.\n4. Law",
+        /* NOLINTNEXTLINE(bugprone-suspicious-missing-comma): one text, wrapped */
         "1. Goods\n2. See section 6(1) of the Audit Act, Article 28 GDPR, Section 409A and Sections 7 and 8 of Annex "
         "B.",
         "1. Goods\n2. See clause 1.2, and 18 U.S.C. Section 33.",

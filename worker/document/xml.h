@@ -16,6 +16,7 @@ struct xml {
     struct xml *first_child, *next;
 };
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `child` is the name being declared */
 #define XML_EACH(child, parent) for (const struct xml *child = xml_first(parent); child; (child) = (child)->next)
 
 /* All of these take NULL for a node. */
