@@ -32,7 +32,7 @@ static void detach(struct http_transfer *transfer)
 {
     move_to(transfer, NULL);
     if (transfer->shard)
-        http_shard_remove(g_steal_pointer(&transfer->shard), transfer->easy);
+        http_shard_remove(g_steal_pointer(&transfer->shard), transfer->easy, transfer->cut_short);
 }
 
 static void transfer_free(struct http_transfer *transfer)
@@ -46,7 +46,8 @@ static void end(struct http_transfer *transfer, enum http_end how, const char *d
 {
     bool must_wait = transfer->shard && http_pool_is_running(transfer->realm->pool);
     transfer->ended = true;
-    g_clear_pointer(&transfer->silence, timer_free);
+    transfer->cut_short = how != HTTP_ANSWERED;
+    g_clear_pointer(&transfer->timer, timer_free);
     if (!must_wait)
         detach(transfer);
     transfer->handlers->on_done(transfer->data, transfer, how, detail);
@@ -72,17 +73,36 @@ static void on_returned(void *data)
         transfer_free(g_queue_peek_head(&client->ended));
 }
 
-/* The timer is not moved for each piece that arrives: it looks at the time when it fires. */
-static void on_silence(void *data)
+/* The timer is not moved for each piece that arrives: it looks at the time when it fires. The total limit is kept here
+ * too, and not by libcurl, so that a transfer that runs out of time is cut short like any other. */
+static void check_time(void *data)
 {
     struct http_transfer *transfer = data;
-    int64_t left_ms = transfer->heard_at_ms + transfer->silence_timeout_ms - clock_steady_ms();
-    if (left_ms > 0) {
-        timer_start(transfer->silence, left_ms);
+    int64_t now_ms = clock_steady_ms();
+    int64_t silent_at_ms = INT64_MAX;
+    if (transfer->silence_timeout_ms)
+        silent_at_ms = (transfer->sent ? transfer->heard_at_ms : now_ms) + transfer->silence_timeout_ms;
+    if (now_ms >= transfer->deadline_ms) {
+        end(transfer, transfer->sent ? HTTP_TIMED_OUT : HTTP_UNREACHABLE,
+            transfer->sent ? "the time limit was reached" : "no connection was made within the time limit");
+    } else if (now_ms >= silent_at_ms) {
+        char detail[64];
+        g_snprintf(detail, sizeof detail, "nothing arrived for %g s", (double)transfer->silence_timeout_ms / 1000);
+        end(transfer, HTTP_SILENT, detail);
+    } else {
+        timer_start(transfer->timer, MIN(MIN(silent_at_ms, transfer->deadline_ms) - now_ms, DAY_MS));
+    }
+}
+
+static void launch(struct http_transfer *transfer)
+{
+    transfer->shard = http_pool_add(transfer->realm->pool, transfer->easy);
+    if (!transfer->shard) {
+        end(transfer, HTTP_UNREACHABLE, "this process is out of memory or file descriptors");
         return;
     }
-    g_autofree char *detail = g_strdup_printf("nothing arrived for %g s", (double)transfer->silence_timeout_ms / 1000);
-    end(transfer, HTTP_SILENT, detail);
+    move_to(transfer, &transfer->client->running);
+    check_time(transfer);
 }
 
 static void on_turn_end(void *data)
@@ -92,10 +112,8 @@ static void on_turn_end(void *data)
         struct http_transfer *transfer = g_queue_peek_head(&client->starting);
         if (transfer->refusal)
             end(transfer, HTTP_FORBIDDEN, transfer->refusal);
-        else if ((transfer->shard = http_pool_add(transfer->realm->pool, transfer->easy)))
-            move_to(transfer, &client->running);
         else
-            end(transfer, HTTP_UNREACHABLE, "this process is out of memory or file descriptors");
+            launch(transfer);
     }
     if (client->starting.length)
         timer_start(client->turn_end, 0);
@@ -137,7 +155,8 @@ struct http_transfer *http_start(struct http_client *client, const struct http_r
         .realm = find_realm(client, request),
         .handlers = handlers,
         .data = data,
-        .silence = request->silence_timeout_ms ? timer_new(client->loop, on_silence, transfer) : NULL,
+        .timer = timer_new(client->loop, check_time, transfer),
+        .deadline_ms = request->timeout_ms ? clock_steady_ms() + request->timeout_ms : INT64_MAX,
         .silence_timeout_ms = request->silence_timeout_ms,
     };
     http_transfer_prepare(transfer, request, client->share);

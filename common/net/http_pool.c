@@ -7,6 +7,9 @@
 enum {
     SHARD_TRANSFERS = 100, /* what one HTTP/2 connection usually carries */
     SHARD_CONNECTIONS = 2 * SHARD_TRANSFERS,
+    /* libcurl 7.88 resets every HTTP/2 stream that it is through with, and any version one that is cancelled. After a
+     * thousand resets in a hurry, servers drop the connection with all its calls. So a shard retires before that. */
+    SHARD_STREAMS = 800,
     TRIM_PERIOD_MS = 30000,
 };
 
@@ -15,8 +18,9 @@ struct http_shard {
     guint index;
     CURLM *multi;
     struct timer *timer;
-    GHashTable *sockets; /* struct event, by descriptor */
-    unsigned transfers;
+    GHashTable *sockets;  /* struct event, by descriptor */
+    GPtrArray *transfers; /* CURL */
+    unsigned ended_streams;
     bool used; /* since the last trim */
 };
 
@@ -79,17 +83,18 @@ static void free_event(void *event)
     event_free(event);
 }
 
-static bool add_shard(struct http_pool *pool)
+static struct http_shard *shard_new(struct http_pool *pool, guint index)
 {
     CURLM *multi = curl_multi_init();
     if (!multi)
-        return false;
+        return NULL;
     struct http_shard *shard = g_new(struct http_shard, 1);
     *shard = (struct http_shard){
         .pool = pool,
-        .index = pool->shards->len,
+        .index = index,
         .multi = multi,
         .timer = timer_new(pool->loop, on_timer, shard),
+        .transfers = g_ptr_array_new(),
         .sockets = g_hash_table_new_full(NULL, NULL, NULL, free_event),
     };
     curl_multi_setopt(multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
@@ -97,9 +102,8 @@ static bool add_shard(struct http_pool *pool)
     curl_multi_setopt(multi, CURLMOPT_TIMERFUNCTION, set_timer);
     curl_multi_setopt(multi, CURLMOPT_TIMERDATA, shard);
     curl_multi_setopt(multi, CURLMOPT_MAXCONNECTS, (long)SHARD_CONNECTIONS);
-    g_ptr_array_add(pool->shards, shard);
     timer_within(pool->trim, TRIM_PERIOD_MS);
-    return true;
+    return shard;
 }
 
 static void shard_free(void *data)
@@ -107,6 +111,7 @@ static void shard_free(void *data)
     struct http_shard *shard = data;
     curl_multi_cleanup(shard->multi);
     g_hash_table_unref(shard->sockets);
+    g_ptr_array_unref(shard->transfers);
     timer_free(shard->timer);
     g_free(shard);
 }
@@ -118,7 +123,7 @@ static void on_trim(void *data)
     guint kept = 0;
     for (guint i = 0; i < pool->shards->len; i++) {
         struct http_shard *shard = pool->shards->pdata[i];
-        if (shard->used || shard->transfers)
+        if (shard->used || shard->transfers->len)
             kept = i + 1;
         shard->used = false;
     }
@@ -146,25 +151,67 @@ void http_pool_free(struct http_pool *pool)
     g_free(pool);
 }
 
+/* The shard at `index`, or a new one if there is none yet, or it has retired and its last transfer has ended. */
+static struct http_shard *shard_at(struct http_pool *pool, guint index)
+{
+    struct http_shard *old = index < pool->shards->len ? pool->shards->pdata[index] : NULL;
+    if (old && (old->ended_streams < SHARD_STREAMS || old->transfers->len))
+        return old;
+    struct http_shard *shard = shard_new(pool, index);
+    if (shard && old) {
+        shard_free(old);
+        pool->shards->pdata[index] = shard;
+    } else if (shard) {
+        g_ptr_array_add(pool->shards, shard);
+    }
+    return shard;
+}
+
 struct http_shard *http_pool_add(struct http_pool *pool, CURL *easy)
 {
-    for (;; pool->first_with_room++) {
-        if (pool->first_with_room == pool->shards->len && !add_shard(pool))
-            return NULL;
-        struct http_shard *shard = pool->shards->pdata[pool->first_with_room];
-        if (shard->transfers == SHARD_TRANSFERS)
+    for (struct http_shard *shard; (shard = shard_at(pool, pool->first_with_room)); pool->first_with_room++) {
+        if (shard->transfers->len == SHARD_TRANSFERS || shard->ended_streams >= SHARD_STREAMS)
             continue;
         if (curl_multi_add_handle(shard->multi, easy) != CURLM_OK)
             return NULL;
-        shard->transfers++;
+        g_ptr_array_add(shard->transfers, easy);
         return shard;
+    }
+    return NULL;
+}
+
+static long local_port(CURL *easy)
+{
+    long port = 0;
+    curl_easy_getinfo(easy, CURLINFO_LOCAL_PORT, &port);
+    return port;
+}
+
+/* libcurl 7.88 leaves a stream's reset in a buffer until the connection next has something to say, which may be minutes
+ * away, and the server goes on spending. Pausing any other stream of that connection sends the buffer. */
+static void send_reset(const struct http_shard *shard, long port)
+{
+    for (guint i = 0; port > 0 && i < shard->transfers->len; i++) {
+        CURL *other = shard->transfers->pdata[i];
+        if (local_port(other) == port && curl_easy_pause(other, CURLPAUSE_RECV) == CURLE_OK) {
+            curl_easy_pause(other, CURLPAUSE_CONT);
+            return;
+        }
     }
 }
 
-void http_shard_remove(struct http_shard *shard, CURL *easy)
+void http_shard_remove(struct http_shard *shard, CURL *easy, bool cut_short)
 {
+    long version = 0;
+    curl_easy_getinfo(easy, CURLINFO_HTTP_VERSION, &version);
+    if (cut_short)
+        curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, 1L); /* closes the connection, unless other streams use it */
     curl_multi_remove_handle(shard->multi, easy);
-    shard->transfers--;
+    g_ptr_array_remove_fast(shard->transfers, easy);
+    if (cut_short)
+        send_reset(shard, local_port(easy));
+    /* One that got no answer has no version, and may have been a stream. */
+    shard->ended_streams += version != CURL_HTTP_VERSION_1_0 && version != CURL_HTTP_VERSION_1_1;
     shard->used = true;
     shard->pool->first_with_room = MIN(shard->pool->first_with_room, shard->index);
 }

@@ -23,6 +23,7 @@ void http_pool_free(struct http_pool *pool); /* every transfer must have been re
 
 /* Neither is allowed while the pool is running, which is when libcurl's callbacks are. NULL if out of descriptors. */
 struct http_shard *http_pool_add(struct http_pool *pool, CURL *easy);
-void http_shard_remove(struct http_shard *shard, CURL *easy);
+/* With `cut_short`, the server learns at once that the transfer is over. */
+void http_shard_remove(struct http_shard *shard, CURL *easy, bool cut_short);
 
 bool http_pool_is_running(const struct http_pool *pool);

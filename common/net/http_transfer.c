@@ -11,7 +11,7 @@ enum {
     JOINED_BODY_BYTES = 60 * 1024,
     /* A transfer keeps its buffers while it waits, and a call waits for minutes. A download does not. */
     UPLOAD_BUFFER_BYTES = 16 * 1024,
-    ANSWER_BUFFER_BYTES = 2 * 1024,
+    ANSWER_BUFFER_BYTES = 1024,
     DOWNLOAD_BUFFER_BYTES = 64 * 1024,
     KEEPALIVE_S = 30, /* far below the idle limit of any NAT */
     MAX_REDIRECTS = 5,
@@ -56,8 +56,6 @@ static int before_sending(void *data, G_GNUC_UNUSED char *remote_ip, G_GNUC_UNUS
         return CURL_PREREQFUNC_ABORT;
     transfer->sent = true;
     transfer->heard_at_ms = clock_steady_ms();
-    if (transfer->silence)
-        timer_start(transfer->silence, transfer->silence_timeout_ms);
     return CURL_PREREQFUNC_OK;
 }
 
@@ -116,7 +114,10 @@ static size_t on_body(char *bytes, G_GNUC_UNUSED size_t one, size_t size, void *
         return CURL_WRITEFUNC_ERROR;
     if (size && transfer->handlers->on_data)
         transfer->stopped = !transfer->handlers->on_data(transfer->data, transfer, (struct slice){bytes, size});
-    return transfer->stopped ? CURL_WRITEFUNC_ERROR : size;
+    if (!transfer->stopped)
+        return size;
+    curl_easy_setopt(transfer->easy, CURLOPT_FORBID_REUSE, 1L); /* as `http_shard_remove` would, but too late */
+    return CURL_WRITEFUNC_ERROR;
 }
 
 static GBytes *join(GBytes *const *pieces, size_t count, size_t size)
@@ -214,7 +215,6 @@ void http_transfer_prepare(struct http_transfer *transfer, const struct http_req
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer->headers);
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "reviewfleet/" REVIEWFLEET_VERSION);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)request->connect_timeout_ms);
-    curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)request->timeout_ms);
     curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)(has_body ? ANSWER_BUFFER_BYTES : DOWNLOAD_BUFFER_BYTES));
     curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, before_sending);
     curl_easy_setopt(easy, CURLOPT_PREREQDATA, transfer);
@@ -267,8 +267,6 @@ enum http_end http_transfer_outcome(const struct http_transfer *transfer, CURLco
     case CURLE_SEND_FAIL_REWIND:
         *detail = "the connection was closed before an answer came";
         break;
-    case CURLE_OPERATION_TIMEDOUT:
-        return transfer->sent ? HTTP_TIMED_OUT : HTTP_UNREACHABLE;
     default:
         break;
     }

@@ -31,7 +31,8 @@ struct http_transfer {
     GQueue body;       /* GBytes */
     size_t piece_sent; /* of the first */
 
-    struct timer *silence; /* NULL if only the total counts */
+    struct timer *timer;
+    int64_t deadline_ms;
     int64_t silence_timeout_ms;
     int64_t heard_at_ms;
     curl_off_t uploaded;
@@ -41,7 +42,8 @@ struct http_transfer {
     bool refused_address; /* by `public_only` */
     bool stopped;         /* by `on_data` */
     bool ended;           /* `on_done` has run */
-    const char *refusal;  /* why it cannot even start */
+    bool cut_short;
+    const char *refusal; /* why it cannot even start */
     char error[CURL_ERROR_SIZE];
 };
 
