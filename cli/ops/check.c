@@ -3,6 +3,7 @@
 
 #include "cli/client/terminal.h"
 #include "cli/ops/checkup.h"
+#include "worker/document/tool.h"
 
 void checkup_say(struct checkup *checkup, enum verdict verdict, const char *subject, const char *format, ...)
 {
@@ -27,6 +28,15 @@ static void check_configuration(struct checkup *checkup)
         checkup_say(checkup, VERDICT_FAILED, "configuration", "there is nobody to call: add one under `endpoints`");
     if (config->keys->len == 0)
         checkup_say(checkup, VERDICT_WARNING, "configuration", "nobody can use the HTTP API: add one under `keys`");
+}
+
+static void check_tools(struct checkup *checkup)
+{
+    g_auto(GStrv) missing = tools_missing();
+    for (char **sentence = missing; *sentence; sentence++)
+        checkup_say(checkup, VERDICT_WARNING, "extraction", "%s", *sentence);
+    if (!*missing)
+        checkup_say(checkup, VERDICT_OK, "extraction", "this machine has the tools for every format");
 }
 
 static int run(const struct command *command, int argc, char **argv)
@@ -56,6 +66,7 @@ static int run(const struct command *command, int argc, char **argv)
     if (!offline) {
         check_kafka(&checkup);
         check_redis(&checkup);
+        check_tools(&checkup);
         check_endpoints(&checkup);
     }
     return checkup.failures ? command_fail(command, "things to fix: %u", checkup.failures) : COMMAND_OK;

@@ -3,6 +3,7 @@
 import subprocess
 
 import pytest
+
 from support import DROP, HOLD, Endpoint, Kafka, Port, stays_true, wait_until
 from support.certificates import Authority
 

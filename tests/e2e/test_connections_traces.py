@@ -5,6 +5,7 @@ import time
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import Status
+
 from support import HOLD, Endpoint, Port, Reply, Trace, wait_until
 
 

@@ -5,6 +5,7 @@ import signal
 import subprocess
 
 from confluent_kafka.admin import ConfigResource
+
 from support import BINARY, HOLD, Port, Reply, wait_until
 from support.program import environment
 
