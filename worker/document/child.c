@@ -29,7 +29,9 @@ int child_main(char *const arguments[3])
 {
     struct sandbox_limits limits = {g_ascii_strtoll(arguments[0], NULL, 10), g_ascii_strtoll(arguments[1], NULL, 10),
                                     arguments[2]};
-    sandbox_read(STDIN_FILENO, STDOUT_FILENO, LIFELINE_FD, &limits);
+    /* GLib closes a tool's input if it is the parent's descriptor 0 already. */
+    CLOSED_AT_END int input = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    sandbox_read(input, STDOUT_FILENO, LIFELINE_FD, &limits);
     return 0;
 }
 

@@ -1,8 +1,33 @@
 /* legacy.c: DOC and RTF, which LibreOffice turns into DOCX. Lighter tools lose headers, numbers or Chinese text. */
+#include <unistd.h>
+
 #include "worker/document/formats.h"
 #include "worker/document/tool.h"
 
 #define SECTOR_BYTES 512
+
+/* A profile of its own, or LibreOffice would hand the file to whichever copy of it is running already. */
+static char *profile_url(const char *scratch)
+{
+    g_autofree char *path = g_build_filename(scratch, "profile", NULL);
+    return g_filename_to_uri(path, NULL, NULL);
+}
+
+/* It listens on a socket in /tmp, whatever TMPDIR says, which it names after the MD5 of the profile's URL in UTF-16. */
+void legacy_clean_up(const char *scratch)
+{
+    g_autofree char *url = profile_url(scratch);
+    glong length = 0;
+    g_autofree gunichar2 *wide = url ? g_utf8_to_utf16(url, -1, NULL, &length, NULL) : NULL;
+    g_autofree char *hex = g_compute_checksum_for_data(G_CHECKSUM_MD5, (const guchar *)wide, (size_t)length * 2);
+    g_autoptr(GString) path = g_string_new(NULL);
+    g_string_printf(path, "/tmp/OSL_PIPE_%u_SingleOfficeIPC_", getuid());
+    for (size_t i = 0; hex[i]; i++) {
+        if (i % 2 || hex[i] != '0') /* its bytes have no leading zeros */
+            g_string_append_c(path, hex[i]);
+    }
+    unlink(path->str);
+}
 
 static GBytes *convert(struct reading *reading, struct slice file, const char *name, const char *filter)
 {
@@ -14,9 +39,8 @@ static GBytes *convert(struct reading *reading, struct slice file, const char *n
         reading_fail(reading, EXTRACTION_FAILED, "%s", error->message);
         return NULL;
     }
-    /* A profile of its own, or it would hand the file to whichever LibreOffice is running already. */
-    g_autofree char *folder = g_filename_to_uri(reading->scratch, NULL, NULL);
-    g_autofree char *profile = g_strconcat("-env:UserInstallation=", folder, "/profile", NULL);
+    g_autofree char *url = profile_url(reading->scratch);
+    g_autofree char *profile = g_strconcat("-env:UserInstallation=", url, NULL);
     g_autofree char *input_filter = g_strconcat("--infilter=", filter, NULL);
     const char *arguments[] = {
         profile,    "--headless",     "--norestore", input_filter, "--convert-to", "docx:MS Word 2007 XML",

@@ -1,6 +1,7 @@
 #include "worker/document/ocr.h"
 
 #include "common/base/clock.h"
+#include "common/base/digest.h"
 #include "worker/document/memory_file.h"
 #include "worker/document/tool.h"
 
@@ -55,7 +56,9 @@ static void add_word(struct recognition *found, const char *word, double confide
 static bool recognise(struct reading *reading, struct slice image, bool may_be_turned, struct recognition *found)
 {
     const char *languages = *reading->limits->ocr_languages ? reading->limits->ocr_languages : "eng";
-    const char *arguments[] = {"stdin", "stdout", "-l", languages, "--psm", may_be_turned ? "1" : "3", "tsv", NULL};
+    const char *arguments[] = {
+        "stdin", "stdout", "-l", languages, "--psm", may_be_turned ? "1" : "3", "-c", "min_orientation_margin=0",
+        "tsv",   NULL};
     CLOSED_AT_END int input = memory_file_new(image);
     g_auto(tool_output) output = {0};
     if (!tool_run(reading, TOOL_TESSERACT, arguments, input, &output))
@@ -75,11 +78,16 @@ static bool recognise(struct reading *reading, struct slice image, bool may_be_t
     return true;
 }
 
+bool ocr_is_late(const struct reading *reading)
+{
+    return clock_steady_ms() >= reading->ocr_deadline_ms;
+}
+
 const char *ocr_obstacle(const struct reading *reading)
 {
     if (!tool_is_installed(TOOL_TESSERACT))
         return "it needs OCR, and tesseract is not installed";
-    return clock_steady_ms() < reading->ocr_deadline_ms ? NULL : "the time for OCR ran out";
+    return ocr_is_late(reading) ? OCR_TOO_LATE : NULL;
 }
 
 const char *ocr_image(struct reading *reading, struct slice image, GString *words)
@@ -110,30 +118,37 @@ static void count_picture(struct reading *reading)
     json_object_set_new(reading->facts, "ocr_pictures", json_integer(count + 1));
 }
 
-/* NULL, and why, if they cannot be read. A letterhead comes on every page, and is read once. */
-static const char *picture_words(struct reading *reading, struct slice image, const char **why)
+struct picture_text {
+    const char *why_unread;
+    char words[];
+};
+
+/* A letterhead comes on every page, and is tried once. */
+static const struct picture_text *read_once(struct reading *reading, struct slice image)
 {
-    g_autofree char *digest = g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)image.data, image.size);
-    char *known = g_hash_table_lookup(reading->pictures, digest);
-    if (known)
-        return known;
+    char digest[DIGEST_SIZE];
+    digest_of(&image, 1, digest);
+    struct picture_text *text = g_hash_table_lookup(reading->pictures, digest);
+    if (text)
+        return text;
     g_autoptr(GString) words = g_string_new(NULL);
-    if ((*why = ocr_image(reading, image, words)))
-        return NULL;
+    const char *why = ocr_image(reading, image, words);
     if (words->len)
         count_picture(reading);
-    known = g_strdup(words->str);
-    g_hash_table_insert(reading->pictures, g_steal_pointer(&digest), known);
-    return known;
+    text = g_malloc(sizeof *text + words->len + 1);
+    text->why_unread = why;
+    memcpy(text->words, words->str, words->len + 1);
+    g_hash_table_insert(reading->pictures, g_strdup(digest), text);
+    return text;
 }
 
 void ocr_picture(struct reading *reading, struct slice image, unsigned page)
 {
-    const char *why = "it is not in the file";
-    const char *words = image.data ? picture_words(reading, image, &why) : NULL;
-    if (words) {
+    const struct picture_text *text = image.data ? read_once(reading, image) : NULL;
+    const char *why = text ? text->why_unread : "it is not in the file";
+    if (!why) {
         prose_mark(&reading->prose, "[Picture]");
-        prose_write(&reading->prose, words);
+        prose_write(&reading->prose, text->words);
         prose_break(&reading->prose, PROSE_SPACE);
         return;
     }

@@ -3,6 +3,9 @@
 
 #include "worker/document/reading.h"
 
+#define OCR_TOO_LATE "the time for OCR ran out"
+
+bool ocr_is_late(const struct reading *reading);
 /* NULL if OCR can run now, or else why not. */
 const char *ocr_obstacle(const struct reading *reading);
 

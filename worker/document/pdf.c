@@ -4,7 +4,6 @@
  * and read by OCR; if that fails, it is a gap. On the other pages, the pictures are read by OCR. */
 #include <glib/gstdio.h>
 
-#include "common/base/clock.h"
 #include "common/review/limits.h"
 #include "worker/document/formats.h"
 #include "worker/document/ocr.h"
@@ -18,6 +17,7 @@
 #define MIN_PICTURE_INCHES 0.1        /* across: anything thinner is a rule */
 #define MIN_PICTURE_LENGTH_INCHES 0.5 /* anything shorter is a bullet or an icon */
 #define MAX_STAMP_CHARACTERS 300      /* what a scanner or a registry prints on a scan */
+#define MAX_FILLED_IN_BYTES 1500      /* what is typed onto a scanned form; more is the text of the scan itself */
 #define DRAWN_PAGE_PIXELS "3300"      /* along the longer side: 280 dpi for A4 */
 
 /* A row of `pdfimages -list`. */
@@ -131,7 +131,7 @@ static void read_pictures(struct pdf *pdf, const struct picture *pictures, size_
             (picture->object && !g_hash_table_add(pdf->objects_shown, GUINT_TO_POINTER(picture->object))))
             continue;
         if (!prefix) {
-            prefix = reading_scratch_path(pdf->reading, "picture");
+            prefix = pdf->reading->scratch ? reading_scratch_path(pdf->reading, "picture") : NULL;
             const char *why = prefix ? save_pictures(pdf, picture->page, prefix) : "there is no temporary folder";
             if (why) {
                 reading_gap(pdf->reading, "picture_unread", picture->page, "a picture on page %u was not read: %s",
@@ -161,14 +161,14 @@ static bool is_white(struct slice image)
 /* NULL, with no words for a blank page; or why it could not be read. */
 static const char *scan_page(struct pdf *pdf, unsigned page, GString *words)
 {
-    if (clock_steady_ms() >= pdf->reading->ocr_deadline_ms)
-        return ocr_obstacle(pdf->reading);
+    if (ocr_is_late(pdf->reading))
+        return OCR_TOO_LATE;
     g_autofree char *number = g_strdup_printf("%u", page);
     g_auto(tool_output) drawn = {0};
     if (!tool_run(pdf->reading, TOOL_PDFTOPPM,
                   ARGUMENTS("-gray", "-scale-to", DRAWN_PAGE_PIXELS, "-f", number, "-l", number, TOOL_INPUT), pdf->fd,
                   &drawn))
-        return "it could not be drawn";
+        return ocr_is_late(pdf->reading) ? OCR_TOO_LATE : "it could not be drawn";
     if (is_white(slice_of_bytes(drawn.out)))
         return strstr(drawn.errors, "Error") ? "it is damaged" : NULL;
     const char *why = ocr_image(pdf->reading, slice_of_bytes(drawn.out), words);
@@ -202,6 +202,7 @@ static void read_page(struct pdf *pdf, unsigned page, const char *text, const st
     for (size_t i = 0; i < count; i++)
         square_inches += pictures[i].square_inches;
     bool is_scan = square_inches >= SCAN_SQUARE_INCHES && g_utf8_strlen(text, -1) <= MAX_STAMP_CHARACTERS;
+    is_scan |= square_inches >= BACKDROP_SQUARE_INCHES && strlen(text) <= MAX_FILLED_IN_BYTES;
     bool is_useless = text_is_blank(slice_of(text)) || is_garbled(text);
     if (!is_scan && !is_useless) {
         prose_write(&reading->prose, text);
@@ -213,7 +214,8 @@ static void read_page(struct pdf *pdf, unsigned page, const char *text, const st
     const char *why = scan_page(pdf, page, words);
     if (why)
         reading_gap(reading, "page_unread", page, "page %u was not read: %s", page, why);
-    if (words->len) {
+    /* OCR sees the page's own text too, but less exactly, so it has to find more to be worth taking. */
+    if (words->len > (is_useless ? 0 : strlen(text) * 21 / 20)) {
         note_ocr_page(reading, page);
         prose_write(&reading->prose, words->str);
     } else if (!is_useless) {

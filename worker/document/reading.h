@@ -15,7 +15,7 @@ struct reading {
     struct prose prose;
     json_t *facts;
     json_t *gaps;
-    GHashTable *pictures; /* the text of those already read, by digest */
+    GHashTable *pictures; /* what OCR made of each so far, by digest */
     struct problem problem;
 };
 

@@ -14,6 +14,7 @@
 #include "common/base/clock.h"
 #include "common/review/limits.h"
 #include "worker/document/confine.h"
+#include "worker/document/formats.h"
 #include "worker/document/memory_file.h"
 #include "worker/document/read.h"
 
@@ -145,6 +146,8 @@ void sandbox_read(int input, int output, int lifeline, const struct sandbox_limi
     struct problem problem;
     if (!keep_reader(input, output, lifeline, scratch, limits, &problem))
         document_save_problem(&problem, output);
-    if (scratch)
+    if (scratch) {
+        legacy_clean_up(scratch);
         nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    }
 }

@@ -1,6 +1,7 @@
 #include "worker/document/tool.h"
 
 #include <signal.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -61,7 +62,8 @@ static void prepare_ocr_tool(void *data)
 {
     const struct reading *reading = data;
     prepare_tool(data);
-    alarm((unsigned)MAX(1, (reading->ocr_deadline_ms - clock_steady_ms()) / SECOND_MS + 1));
+    int64_t left_ms = MAX(0, reading->ocr_deadline_ms - clock_steady_ms()) + 1;
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {left_ms / SECOND_MS, left_ms % SECOND_MS * 1000}}, NULL);
 }
 
 static char **tool_environment(const struct reading *reading)

@@ -1,0 +1,103 @@
+"""Text, Markdown and HTML, and the sample documents, through `reviewfleet extract`."""
+
+import csv
+import random
+
+import pytest
+
+from support import run, shared
+from support.documents import extract, refusal
+
+CHINESE = "第一条 甲方应当在收到发票之日起三十日内付款。\n\n第二条 乙方对货物的质量承担保证责任，保证期为一年。\n"
+FRENCH = "Le fournisseur s'engage à livrer les marchandises désignées ci-après, dès réception de la pénalité prévue.\n"
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("text", "mark", "encoding"),
+    [
+        (CHINESE, "", "utf-8"),
+        (CHINESE, "\ufeff", "utf-8"),
+        (CHINESE, "\ufeff", "utf-16-le"),
+        (CHINESE, "\ufeff", "utf-16-be"),
+        (CHINESE, "", "gb18030"),
+        (FRENCH, "", "cp1252"),
+    ],
+    ids=lambda value: value if len(value) < 20 else "text",
+)
+def test_text_reads_the_same_however_it_was_saved(text, mark, encoding, line_end):
+    result = extract((mark + text).replace("\n", line_end).encode(encoding))
+    assert (result["text"], result["document"]["characters"]) == (text, len(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Terms\n\n| a | b |\n|---|---|\n\n<table><tr><td>kept</td></tr></table>\n",
+        '<p align="center">Logo</p>\n\n# Terms\n\nOne.\n',
+        "Files must start with %PDF-1.7.\n",
+    ],
+)
+def test_markdown_stays_as_written(text):
+    assert extract(text.encode())["text"] == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_html(encoding):
+    page = """<!DOCTYPE html><title>Terms</title><style>p {}</style><script>go()</script>
+        <p>甲<b>方</b> pays &euro;5
+           <del>late</del> <s>never</s><br>soon
+        <ol type=a start=2><li><p>Two<ul><li>Inner</ul><li><li value=9>Nine</ol>
+        <table><tr><th colspan=2>Wide<th>C<tr><td><td><p>b<p>b<td>c</table><pre>a\n  b</pre>"""
+    result = extract(page.encode(encoding))
+    assert result["text"] == (
+        "Terms\n\n甲方 pays €5 ~~never~~\nsoon\n\nb. Two\n\n• Inner\nc.\ni. Nine\n\nWide\t\tC\n\tb b\tc\n\na\n  b\n"
+    )
+    assert (result["document"]["format"], result["gaps"]) == ("html", [])
+
+
+def test_what_a_page_only_links_to_is_a_gap():
+    gaps = extract(b'<html><p>Text<img src="scan.png"><iframe src="terms.html"></iframe>')["gaps"]
+    assert [gap["code"] for gap in gaps] == ["picture_unread", "object_unread"]
+
+
+REFUSED = {
+    "empty": (lambda: b"", "document_empty"),
+    "blank": (lambda: "\ufeff \r\n\u3000\u200b\f".encode(), "document_empty"),
+    "only a script": (lambda: b"<html><script>render()</script></html>", "document_empty"),
+    "deep": (lambda: b"<html>" + b"<div>" * 3000, "nested more than"),
+    "binary": (lambda: random.Random(1).randbytes(4096), "document_unsupported"),
+    "zeros": (lambda: bytes(4096), "document_unsupported"),
+    "e-mail": (
+        lambda: b"MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=b\n\n--b\n",
+        "document_unsupported",
+    ),
+    "too large": (lambda: b"a" * (64 * 2**20 + 1), "larger than 64 MiB"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_refusals(name):
+    make, cause = REFUSED[name]
+    assert cause in refusal(make())
+
+
+def test_a_missing_file_is_named(tmp_path):
+    done = run("extract", tmp_path / "absent.pdf", check=False)
+    assert done.returncode == 1
+    assert "absent.pdf: No such file" in done.stderr
+
+
+def test_each_sample_gives_its_phrase_or_its_refusal():
+    folder = shared("documents")
+    rows = list(csv.reader((folder / "SOURCES.tsv").read_text().splitlines(), delimiter="\t"))[1:]
+    assert rows
+    for name, _, _, _, _, expected, unwanted, _ in rows:
+        content = (folder / name).read_bytes()
+        if expected.startswith("REFUSE: encrypted"):
+            assert "document_encrypted" in refusal(content), name
+            continue
+        result = extract(content)
+        text = " ".join(result["text"].split())
+        assert ("Happy New Year 2003!" if "needs OCR" in expected else expected) in text, name
+        assert not unwanted or unwanted not in text, name

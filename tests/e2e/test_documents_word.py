@@ -1,0 +1,230 @@
+"""Word processors' files, through `reviewfleet extract`."""
+
+import struct
+import subprocess
+import zipfile
+
+import pytest
+
+from support.documents import archive, docx, extract, list_levels, paragraph, picture, refusal, table, text_run
+
+DRAWING = '<w:r><w:drawing><a:blip r:embed="image"/></w:drawing></w:r>'
+DELETED = '<w:del w:id="1" w:author="A"><w:r><w:delText>九十</w:delText></w:r></w:del>'
+
+CONTRACT = docx(
+    paragraph("采购合同")
+    + paragraph("标的", 1)
+    + paragraph("乙方供应钢材。", 1, 1)
+    + paragraph("规格", 1, 2)
+    + table(["品名", "数量"], ["螺纹钢", "100吨"])
+    + paragraph("数量", 1, 2)
+    + "".join(paragraph(f"条款{number}", 1) for number in range(2, 12))
+    + paragraph(text_run("甲方付款") + '<w:r><w:footnoteReference w:id="7"/></w:r>', 1, 1)
+    + paragraph(text_run("于") + DELETED + text_run("三十日内"))
+    + '<w:sectPr><w:headerReference w:type="default" r:id="header"/>'
+    + '<w:footerReference w:type="default" r:id="footer"/></w:sectPr>',
+    numbering=list_levels(
+        ("chineseCountingThousand", "第%1条"), ("ideographTraditional", "（%2）"), ("decimalEnclosedCircle", "%3")
+    ),
+    header=paragraph("机密文件"),
+    footer=paragraph("一式两份"),
+    footnotes=f'<w:footnote w:id="7">{paragraph("含增值税")}</w:footnote>',
+)
+CONTRACT_LINES = [
+    "[Header] 机密文件",
+    "采购合同",
+    "第一条 标的",
+    "（甲） 乙方供应钢材。",
+    "① 规格",
+    "品名\t数量",
+    "螺纹钢\t100吨",
+    "② 数量",
+    *(f"第{word}条 条款{number}" for number, word in enumerate([*"二三四五六七八九十", "十一"], 2)),
+    "（甲） 甲方付款[Footnote 1]",
+    "于三十日内",
+    "[Footnote 1] 含增值税",
+    "[Footer] 一式两份",
+]
+
+
+def lines(content):
+    result = extract(content)
+    assert result["gaps"] == []
+    return [line for line in result["text"].splitlines() if line]
+
+
+def test_a_chinese_contract_has_its_numbers_tables_notes_and_margins():
+    assert lines(CONTRACT) == CONTRACT_LINES
+
+
+@pytest.mark.parametrize("kind", ["odt", "doc"])
+def test_it_reads_the_same_when_saved_in_another_format(kind, tmp_path):
+    (tmp_path / "contract.docx").write_bytes(CONTRACT)
+    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
+    subprocess.run(["soffice", profile, "--headless", "--convert-to", kind, "contract.docx"], cwd=tmp_path, check=True)
+    result = extract((tmp_path / f"contract.{kind}").read_bytes())
+    assert result["document"]["format"] == kind
+    assert [line for line in result["text"].splitlines() if line] == CONTRACT_LINES
+
+
+def test_a_chinese_rtf_as_word_writes_it():
+    source = (
+        r"{\rtf1\ansi\ansicpg936\deff0{\fonttbl{\f0\fnil\fcharset134 SimSun;}}"
+        r"{\*\listtable{\list\listtemplateid1{\listlevel\levelnfc39\levelnfcn39\levelstartat1"
+        r"{\leveltext\'03\u31532 ?\'00\u26465 ?;}{\levelnumbers\'02;}}\listid1}}"
+        r"{\*\listoverridetable{\listoverride\listid1\listoverridecount0\ls1}}{\*\revtbl{Unknown;}{A;}}"
+        r"{\header\pard\f0 机密文件\par}\pard\ls1\f0 标的{\super\chftn{\footnote\pard\f0\chftn 含增值税}}\par"
+        r"\pard\ls1\f0 于{\deleted\revauthdel1 九十}三十日内\par}"
+    )
+    escaped = "".join(c if c.isascii() else "".join(f"\\'{byte:02x}" for byte in c.encode("gbk")) for c in source)
+    assert lines(escaped.encode()) == [
+        "[Header] 机密文件",
+        "第一条 标的[Footnote 1]",
+        "第二条 于三十日内",
+        "[Footnote 1] 含增值税",
+    ]
+
+
+def test_numbers_come_from_styles_and_can_restart():
+    restarted = (
+        '<w:num w:numId="2"><w:abstractNumId w:val="0"/>'
+        '<w:lvlOverride w:ilvl="0"><w:startOverride w:val="4"/></w:lvlOverride></w:num>'
+    )
+    numbering = list_levels(
+        ("upperRoman", "Article %1"),
+        ("decimal", "%1.%2", '<w:isLgl/><w:pStyle w:val="Section"/>'),
+        ("lowerLetter", "(%3)", '<w:lvlRestart w:val="0"/>'),
+    )
+    styles = (
+        '<w:style w:styleId="Section"><w:pPr><w:numPr><w:numId w:val="1"/></w:numPr></w:pPr></w:style>'
+        '<w:style w:styleId="Bold"><w:basedOn w:val="Section"/></w:style>'
+        '<w:style w:styleId="Ring"><w:basedOn w:val="Ring"/></w:style>'
+    )
+    bold = '<w:pStyle w:val="Bold"/>'
+    body = [
+        paragraph("one", 1),
+        paragraph("inherited", properties=bold),
+        paragraph("item", 1, 2),
+        paragraph("switched off", 0, properties=bold),
+        paragraph("ring", properties='<w:pStyle w:val="Ring"/>'),
+        paragraph("four", 2),
+        paragraph("five", 2),
+        paragraph("inherited", properties=bold),
+        paragraph("never restarts", 1, 2),
+    ]
+    assert lines(docx("".join(body), numbering=numbering + restarted, styles=styles)) == [
+        "Article I one",
+        "1.1 inherited",
+        "(a) item",
+        "switched off",
+        "ring",
+        "Article IV four",
+        "Article V five",
+        "5.1 inherited",
+        "(b) never restarts",
+    ]
+
+
+def test_tracked_changes_are_accepted():
+    deleted_mark = "<w:rPr><w:del/></w:rPr>"
+    body = [
+        paragraph(text_run("Pay in ") + f"<w:ins>{text_run('30')}</w:ins><w:del>{text_run('90')}</w:del>", 1),
+        paragraph(
+            '<w:del><w:r><w:footnoteReference w:id="1"/><w:delText>Gone</w:delText></w:r></w:del>', 1, 0, deleted_mark
+        ),
+        paragraph("Two halves ", 1, 0, deleted_mark),
+        paragraph("are joined", 1),
+        paragraph(f"<w:moveFrom>{text_run('old place')}</w:moveFrom><w:moveTo>{text_run('Moved')}</w:moveTo>", 1),
+        table(["deleted row"]).replace("<w:tr>", "<w:tr><w:trPr><w:del/></w:trPr>"),
+    ]
+    notes = f'<w:footnote w:id="1">{paragraph("of the deleted clause")}</w:footnote>'
+    document = docx("".join(body), numbering=list_levels(("decimal", "%1.")), footnotes=notes)
+    assert lines(document) == ["1. Pay in 30", "2. Two halves are joined", "3. Moved"]
+
+
+def test_a_text_box_appears_once_and_splits_no_sentence():
+    box = f"<w:txbxContent>{paragraph('In the box')}</w:txbxContent>"
+    both = f"<mc:Choice><w:drawing>{box}</w:drawing></mc:Choice><mc:Fallback><w:pict>{box}</w:pict></mc:Fallback>"
+    anchor = f"<w:r><mc:AlternateContent>{both}</mc:AlternateContent></w:r>"
+    assert lines(docx(paragraph(text_run("Before ") + anchor + text_run("after")))) == ["Before after", "In the box"]
+
+
+def test_ticked_boxes_show_and_field_codes_do_not():
+    content = (
+        '<w:r><w:sym w:font="Wingdings 2" w:char="0052"/></w:r>'
+        + text_run("yes ")
+        + '<w:r><w:fldChar><w:ffData><w:checkBox><w:default w:val="0"/></w:checkBox></w:ffData></w:fldChar></w:r>'
+        + "<w:r><w:instrText>FORMCHECKBOX</w:instrText></w:r>"
+        + text_run("no")
+    )
+    assert lines(docx(paragraph(content))) == ["☑yes ☐no"]
+
+
+def test_struck_out_words_do_not_pass_for_terms():
+    struck = "".join(f"<w:r><w:rPr><w:strike/></w:rPr><w:t>{half}</w:t></w:r>" for half in ("nine", "ty"))
+    assert lines(docx(paragraph(text_run("Within ") + struck + text_run(" thirty days")))) == [
+        "Within ~~ninety~~ thirty days"
+    ]
+
+
+def test_the_words_in_a_picture_are_read():
+    result = extract(
+        docx(paragraph("See below.") + paragraph(DRAWING), image=picture("The penalty is ten percent.", "-png"))
+    )
+    assert result["text"] == "See below.\n\n[Picture] The penalty is ten percent.\n"
+    assert result["document"]["ocr_pictures"] == 1
+
+
+@pytest.mark.parametrize(
+    ("body", "parts", "code"),
+    [
+        (paragraph("<w:r><w:object/></w:r>"), {}, "object_unread"),
+        ('<w:altChunk r:id="other"/>', {}, "object_unread"),
+        (paragraph('<w:r><w:footnoteReference w:id="1"/></w:r>'), {}, "object_unread"),
+        (paragraph(DRAWING), {"image": b"\1\0\0\0 a Windows metafile"}, "picture_unread"),
+        (paragraph(DRAWING), {}, "picture_unread"),
+        (paragraph("Clause", 1), {"numbering": list_levels(("hebrew1", "%1"))}, "numbering_inexact"),
+    ],
+)
+def test_what_is_not_read_is_one_gap(body, parts, code):
+    assert [gap["code"] for gap in extract(docx(paragraph("Text") + 2 * body, **parts))["gaps"]] == [code]
+
+
+def claiming(size):
+    """A DOCX whose directory gives its main part this size."""
+    file = bytearray(archive({"word/document.xml": f"<document><body>{paragraph('x' * 100_000)}</body></document>"}))
+    struct.pack_into("<I", file, file.rindex(zipfile.stringCentralDir) + 24, size)
+    return bytes(file)
+
+
+ENTITIES = '<!DOCTYPE d [<!ENTITY a "aaaaaaaa"><!ENTITY b "&a;&a;&a;">]><document><body><t>&b;</t></body></document>'
+ENCRYPTED_ODT = {"META-INF/manifest.xml": "<manifest><file-entry><encryption-data/></file-entry></manifest>"}
+COMPOUND = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1".ljust(512, b"\0")
+
+
+def compound(stream, content=b""):
+    return COMPOUND + stream.encode("utf-16-le").ljust(512, b"\0") + content.ljust(512, b"\0")
+
+
+REFUSED = {
+    "blank": (docx(paragraph(" "), header=paragraph("")), "document_empty"),
+    "only an object": (docx(paragraph("<w:r><w:object/></w:r>")), "embedded object, which was not read (document_unr"),
+    "cut short": (CONTRACT[:-100], "document_unreadable"),
+    "bad XML": (docx(paragraph("Fine") + "<w:p>"), "document_unreadable"),
+    "entities": (archive({"word/document.xml": ENTITIES}), "declares entities"),
+    "deep": (docx("<w:sdt>" * 300 + "</w:sdt>" * 300), "nested more than 256 deep"),
+    "huge": (claiming(2**31), "unpacks to more than 512 MiB"),
+    "larger than claimed": (claiming(100), "document_unreadable"),
+    "other archive": (archive({"notes.txt": "Text"}), "document_unsupported"),
+    "encrypted ODT": (archive(ENCRYPTED_ODT), "document_encrypted"),
+    "encrypted DOCX": (compound("EncryptedPackage"), "document_encrypted"),
+    "encrypted DOC": (compound("WordDocument", b"\xec\xa5" + bytes(9) + b"\1"), "document_encrypted"),
+    "XLS": (compound("Workbook"), "document_unsupported"),
+    "RTF cut short": (rb"{\rtf1\ansi First clause.\par {\b Second", "cut short"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_bad_file_is_refused_with_its_cause(name):
+    content, cause = REFUSED[name]
+    assert cause in refusal(content)

@@ -1,0 +1,81 @@
+#include "tests/unit/unit.h"
+
+#include "worker/document/split.h"
+
+static GString *random_text(GRand *random)
+{
+    static const char *const pieces[] = {"a", "word", "条款", "𐌲", "é", "。", ". ", " ", "\n", "\r\n", "\n\n", "\f"};
+    /* Some texts have no break of any kind. */
+    int kinds = g_rand_int_range(random, 1, G_N_ELEMENTS(pieces) + 1);
+    GString *text = g_string_new(NULL);
+    for (int count = g_rand_int_range(random, 0, 600); count; count--)
+        g_string_append(text, pieces[g_rand_int_range(random, 0, kinds)]);
+    return text;
+}
+
+static void check_parts(const GString *text, size_t room, const GArray *parts)
+{
+    size_t covered = 0;
+    for (unsigned i = 0; i < parts->len; i++) {
+        const struct part *part = &g_array_index(parts, struct part, i);
+        assert_true(part->offset <= covered && covered - part->offset <= room / 8);
+        assert_true(i == 0 || part->offset + part->size > covered);
+        assert_in_range(part->size, i + 1 < parts->len ? room / 2 : 0, room);
+        assert_true(g_utf8_validate_len(text->str + part->offset, part->size, NULL));
+        assert_int_equal(part->first_character, g_utf8_strlen(text->str, (gssize)part->offset));
+        unsigned page = 1;
+        for (size_t at = 0; at < part->offset; at++)
+            page += text->str[at] == '\f';
+        assert_int_equal(part->first_page, page);
+        covered = part->offset + part->size;
+    }
+    assert_int_equal(covered, text->len);
+}
+
+TEST(parts_fit_cover_every_byte_and_know_their_place)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int round = 0; round < 2000; round++) {
+        g_autoptr(GString) text = random_text(random);
+        size_t room = (size_t)g_rand_int_range(random, SPLIT_MIN_ROOM_BYTES, 400);
+        g_autoptr(GArray) parts = split_text(slice_of_string(text), true, room, SIZE_MAX);
+        check_parts(text, room, parts);
+    }
+}
+
+TEST(parts_end_and_begin_at_paragraphs_and_overlap)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (int i = 0; i < 200; i++)
+        g_string_append_printf(text, "Clause %d. It has\ntwo lines.\n\n", i);
+    g_autoptr(GArray) parts = split_text(slice_of_string(text), false, 1000, SIZE_MAX);
+    assert_true(parts->len > 5);
+    for (unsigned i = 1; i < parts->len; i++) {
+        const struct part *part = &g_array_index(parts, struct part, i);
+        size_t end_before = part[-1].offset + part[-1].size;
+        assert_true(part->offset < end_before);
+        assert_memory_equal(text->str + part->offset, "Clause", 6);
+        assert_memory_equal(text->str + end_before, "Clause", 6);
+        assert_int_equal(part->first_page, 0);
+    }
+}
+
+TEST(the_number_of_parts_is_limited)
+{
+    struct slice text = slice_of("0123456789abcdefg");
+    g_autoptr(GArray) whole = split_text(text, false, SIZE_MAX, 1);
+    g_autoptr(GArray) halves = split_text(text, false, 16, 2);
+    assert_int_equal(whole->len, 1);
+    assert_int_equal(halves->len, 2);
+    assert_null(split_text(text, false, 16, 1));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(parts_fit_cover_every_byte_and_know_their_place),
+        cmocka_unit_test(parts_end_and_begin_at_paragraphs_and_overlap),
+        cmocka_unit_test(the_number_of_parts_is_limited),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
