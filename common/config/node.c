@@ -145,6 +145,32 @@ static struct node *build(struct builder *builder, const yaml_node_t *source, un
     return node;
 }
 
+/* libyaml says where it lost its way, which may be a line after the slip, and not what the slip was. */
+static const char *hint_for(struct slice yaml, size_t line_index)
+{
+    static const char *const hints[][2] = {
+        {"\t", "; YAML takes spaces, not tabs"},
+        {"\u00A0", "; there is a non-breaking space here, or on the line before"},
+        {"：", "; there is a full-width colon here, or on the line before"},
+        {"```", "; remove the Markdown fence"},
+        {" ${", "; inside { } and [ ], \"${NAME}\" needs its quotes"},
+    };
+    g_autofree char *text = g_strndup(yaml.data, yaml.size);
+    const char *start = text;
+    char *end = strchrnul(text, '\n');
+    for (size_t line = 1; line <= line_index && *end; line++) {
+        if (line < line_index)
+            start = end;
+        end = strchrnul(end + 1, '\n');
+    }
+    *end = '\0';
+    for (size_t i = 0; i < G_N_ELEMENTS(hints); i++) {
+        if (strstr(start, hints[i][0]))
+            return hints[i][1];
+    }
+    return "";
+}
+
 static bool explain(const yaml_parser_t *parser, const char *file, struct slice yaml, struct problem *problem)
 {
     if (parser->error == YAML_READER_ERROR) {
@@ -154,12 +180,11 @@ static bool explain(const yaml_parser_t *parser, const char *file, struct slice 
         return problem_set(problem, "invalid_config", "%s, line %zu: %s; save the file as UTF-8", file, line,
                            parser->problem);
     }
-    if (!parser->context)
-        return problem_set(problem, "invalid_config", "%s, line %zu: %s", file, parser->problem_mark.line + 1,
-                           parser->problem);
-    return problem_set(problem, "invalid_config", "%s, line %zu: %s (%s, from line %zu)%s", file,
-                       parser->problem_mark.line + 1, parser->problem, parser->context, parser->context_mark.line + 1,
-                       strstr(parser->context, "flow") ? "; inside { } and [ ], \"${NAME}\" needs its quotes" : "");
+    g_autofree char *context =
+        parser->context ? g_strdup_printf(" (%s, from line %zu)", parser->context, parser->context_mark.line + 1)
+                        : NULL;
+    return problem_set(problem, "invalid_config", "%s, line %zu: %s%s%s", file, parser->problem_mark.line + 1,
+                       parser->problem, context ? context : "", hint_for(yaml, parser->problem_mark.line));
 }
 
 struct node *node_parse(const char *file, struct slice yaml, struct problem *problem)

@@ -142,6 +142,8 @@ TEST(a_fault_is_named_with_its_line_and_without_secrets)
         {"prefix:", "prefix has no value"},
         {"prefix: a b", "prefix must be at most 128 letters"},
         {"\n# caf\xe9\nprefix: a", "line 2: invalid trailing UTF-8 octet; save the file as UTF-8"},
+        {"worker:\n\tgrace: 1s", "spaces, not tabs"},
+        {"prefix:\u00A0a\nlog_level: info", "non-breaking space"},
         {"a: &a [*a]", "an alias holds itself"},
         {"worker:\n  grace: 30", "line 2: worker.grace must be a duration with its unit"},
         {"worker: {concurrency: 0}", "must be at least 1"},
