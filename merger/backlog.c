@@ -12,8 +12,9 @@ static const enum metric store_metrics[] = {
     METRIC_CALLS_HELD,          METRIC_CALLS_QUEUED,     METRIC_CALLS_RUNNING,
     METRIC_STEPS_HELD,          METRIC_STEPS_QUEUED,     METRIC_STEPS_RUNNING,
     METRIC_OLDEST_WAIT_SECONDS, METRIC_ENDPOINT_ON_HOLD, METRIC_ENDPOINT_MAX_IN_FLIGHT,
-    METRIC_FLEET_WORKERS,       METRIC_FLEET_SLOTS,      METRIC_PENDING_REVIEWS,
-    METRIC_STORED_BYTES,        METRIC_REDIS_USED_BYTES, METRIC_REDIS_MAX_BYTES,
+    METRIC_FLEET_WORKERS,       METRIC_FLEET_CALLS,      METRIC_FLEET_SLOTS,
+    METRIC_PENDING_REVIEWS,     METRIC_STORED_BYTES,     METRIC_REDIS_USED_BYTES,
+    METRIC_REDIS_MAX_BYTES,
 };
 
 struct backlog_gauges {
@@ -58,8 +59,12 @@ static void on_backlog(void *data, const struct backlog *backlog)
     forget_store_metrics(metrics);
     if (!backlog)
         return;
-    for (size_t i = 0; i < backlog->lane_count; i++)
+    int64_t calls = 0; /* KEDA reads one series, and cannot add them up */
+    for (size_t i = 0; i < backlog->lane_count; i++) {
         set_lane(metrics, &backlog->lanes[i]);
+        calls += backlog->lanes[i].is_endpoint ? backlog->lanes[i].running : 0;
+    }
+    metrics_set(metrics, METRIC_FLEET_CALLS, NULL, (double)calls);
     metrics_set(metrics, METRIC_FLEET_WORKERS, NULL, (double)backlog->workers);
     metrics_set(metrics, METRIC_FLEET_SLOTS, NULL, (double)backlog->slots);
     metrics_set(metrics, METRIC_PENDING_REVIEWS, NULL, (double)backlog->pending_reviews);

@@ -36,6 +36,7 @@
         "1 while the endpoint is down and its calls are kept.") \
     ROW(ENDPOINT_MAX_IN_FLIGHT, GAUGE, "endpoint_max_in_flight", "endpoint", "The limit on its calls at once.") \
     ROW(FLEET_WORKERS, GAUGE, "fleet_workers", NULL, "Workers that have a lease.") \
+    ROW(FLEET_CALLS, GAUGE, "fleet_calls", NULL, "Calls running, to all endpoints together.") \
     ROW(FLEET_SLOTS, GAUGE, "fleet_slots", NULL, "Calls that those workers can hold.") \
     ROW(PENDING_REVIEWS, GAUGE, "pending_reviews", NULL, "Reviews that were accepted and have not ended.") \
     ROW(STORED_BYTES, GAUGE, "stored_bytes", NULL, "Bytes of documents that admission counts.") \
