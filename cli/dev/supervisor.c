@@ -107,7 +107,7 @@ static void on_probed(void *data, struct http_transfer *transfer, enum http_end 
 }
 
 /* Not /readyz, which also waits for the producer to join its Kafka group. On the in-process broker that takes
- * 8 s, and nothing needs it: a job that is published sooner waits in its topic. */
+ * 3 s, and nothing needs it: a job that is published sooner waits in its topic. */
 static void probe(void *data)
 {
     static const struct http_handlers handlers = {.on_data = ignore_body, .on_done = on_probed};

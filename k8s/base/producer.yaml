@@ -1,0 +1,81 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: reviewfleet-producer
+spec:
+  replicas: 2
+  selector:
+    matchLabels: {app.kubernetes.io/name: reviewfleet, app.kubernetes.io/component: producer}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: reviewfleet, app.kubernetes.io/component: producer}
+      annotations:
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "9090"
+    spec:
+      terminationGracePeriodSeconds: 40
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 10001
+        runAsGroup: 10001
+        seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {app.kubernetes.io/name: reviewfleet, app.kubernetes.io/component: producer}
+      containers:
+        - name: producer
+          image: reviewfleet
+          args: [producer, --config, /etc/reviewfleet/reviewfleet.yaml, --listen, ":8080", --metrics, ":9090"]
+          envFrom:
+            - configMapRef: {name: reviewfleet-environment}
+            - secretRef: {name: reviewfleet}
+          ports:
+            - {name: http, containerPort: 8080}
+            - {name: metrics, containerPort: 9090}
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 5
+            timeoutSeconds: 3
+          lifecycle:
+            preStop:  # until the Service has stopped sending connections here
+              exec: {command: [sleep, "5"]}
+          resources:
+            requests: {cpu: 100m, memory: 128Mi}
+            limits: {memory: 1536Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: config, mountPath: /etc/reviewfleet, readOnly: true}
+      volumes:
+        - name: config
+          configMap: {name: reviewfleet}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: reviewfleet-producer
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {app.kubernetes.io/name: reviewfleet, app.kubernetes.io/component: producer}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: reviewfleet
+spec:
+  selector: {app.kubernetes.io/name: reviewfleet, app.kubernetes.io/component: producer}
+  ports:
+    - {name: http, port: 8080, targetPort: http}

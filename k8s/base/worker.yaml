@@ -1,0 +1,75 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: reviewfleet-worker
+spec:
+  # No replicas: scaling.yaml sets them.
+  strategy:
+    rollingUpdate: {maxSurge: 50%, maxUnavailable: 0}
+  selector:
+    matchLabels: {app.kubernetes.io/name: reviewfleet, app.kubernetes.io/component: worker}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: reviewfleet, app.kubernetes.io/component: worker}
+      annotations:
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "9090"
+        # The cluster autoscaler cuts any grace period to 600 s, which would repeat the longest calls.
+        cluster-autoscaler.kubernetes.io/safe-to-evict: "false"
+    spec:
+      terminationGracePeriodSeconds: 1020
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 10001
+        runAsGroup: 10001
+        seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {app.kubernetes.io/name: reviewfleet, app.kubernetes.io/component: worker}
+      containers:
+        - name: worker
+          image: reviewfleet
+          args: [worker, --config, /etc/reviewfleet/reviewfleet.yaml, --metrics, ":9090"]
+          envFrom:
+            - configMapRef: {name: reviewfleet-environment}
+            - secretRef: {name: reviewfleet}
+          ports:
+            - {name: metrics, containerPort: 9090}
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 5
+            timeoutSeconds: 3
+          resources:
+            requests: {cpu: 250m, memory: 256Mi}
+            limits: {memory: 3Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: config, mountPath: /etc/reviewfleet, readOnly: true}
+            - {name: scratch, mountPath: /tmp}
+      volumes:
+        - name: config
+          configMap: {name: reviewfleet}
+        - name: scratch  # for reading documents
+          emptyDir: {sizeLimit: 2Gi}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: reviewfleet-worker
+spec:
+  maxUnavailable: 25%
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {app.kubernetes.io/name: reviewfleet, app.kubernetes.io/component: worker}
