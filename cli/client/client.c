@@ -127,7 +127,7 @@ int client_write(struct client *client, const GString *text)
     FILE *file = client->output_path ? fopen(client->output_path, "we") : stdout;
     bool is_written = file && fwrite(text->str, 1, text->len, file) == text->len && fflush(file) == 0;
     int error = errno;
-    if (file && file != stdout)
+    if (file && client->output_path)
         fclose(file);
     /* A reader such as `head` may leave early. */
     if (is_written || error == EPIPE)
@@ -180,10 +180,10 @@ static int verdict_on(const struct client *client, const struct item *item)
 int client_report(struct client *client)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    const struct item *first = client->items->len ? client->items->pdata[0] : NULL;
-    bool only_complains = client->is_single && client->format == FORMAT_TEXT && !client->output_path &&
-                          !first->review && !has_timed_out(first);
-    if (!only_complains)
+    const struct item *only = client->is_single ? client->items->pdata[0] : NULL;
+    bool error_says_all =
+        only && !only->review && !has_timed_out(only) && client->format == FORMAT_TEXT && !client->output_path;
+    if (!error_says_all)
         report_write(text, client->format, client_terminal(client), client->items, client->is_single);
     int status = client_write(client, text);
     if (client_tell_problems(client) || status != COMMAND_OK)

@@ -131,7 +131,7 @@ static json_t *gather(const GPtrArray *items, const struct dry_run *run)
         const struct item *item = items->pdata[i];
         const struct estimate *due = item->id ? g_hash_table_lookup(run->estimates, item->id) : NULL;
         struct estimate estimate = due ? *due : (struct estimate){0};
-        const char *action = item_has_problem(item) ? "fail" : !due ? "reuse" : item->review ? "retry" : "review";
+        const char *action = item_has_problem(item) ? "unknown" : !due ? "reuse" : item->review ? "retry" : "review";
         json_array_append_new(documents, estimate_json(item->name, action, &estimate));
         add_estimate(&total, estimate);
         if (due) /* a later copy of this file reuses its review */

@@ -1,10 +1,15 @@
 #include "cli/client/local_text.h"
 
+#include "worker/document/child.h"
 #include "worker/document/document.h"
 #include "worker/document/memory_file.h"
-#include "worker/document/sandbox.h"
 
-static bool read_in_sandbox(struct document *document, GBytes *file, struct problem *problem)
+static void on_ended(void *loop)
+{
+    event_base_loopbreak(loop);
+}
+
+static bool read_in_child(struct document *document, GBytes *file, struct problem *problem)
 {
     const struct config *defaults = config_load(NULL, problem);
     if (!defaults)
@@ -12,15 +17,19 @@ static bool read_in_sandbox(struct document *document, GBytes *file, struct prob
     CLOSED_AT_END int input = memory_file_new(slice_of_bytes(file));
     CLOSED_AT_END int output = memory_file_new((struct slice){0});
     struct sandbox_limits limits = sandbox_limits_of(defaults);
-    sandbox_read(input, output, -1, &limits);
+    struct event_base *loop = event_base_new();
+    struct child *child = child_start(loop, input, output, &limits, on_ended, loop, problem);
+    bool has_run = child && event_base_dispatch(loop) >= 0;
+    child_free(child);
+    event_base_free(loop);
     config_unref(defaults);
-    return document_load(document, output, problem);
+    return has_run && document_load(document, output, problem);
 }
 
 GBytes *local_text(GBytes *file, struct problem *problem)
 {
     struct document document = {0};
-    bool is_read = (document_is_plain(file) ? document_from_plain : read_in_sandbox)(&document, file, problem);
+    bool is_read = (document_is_plain(file) ? document_from_plain : read_in_child)(&document, file, problem);
     GBytes *text = is_read ? g_bytes_ref(document.text) : NULL;
     document_clear(&document);
     return text;

@@ -1,4 +1,4 @@
-/* local_text.h: a file's text as a worker would read it, but on this machine. */
+/* local_text.h: a file's text as a worker would read it, but on this machine. Blocks until it is read. */
 #pragma once
 
 #include "common/base/problem.h"

@@ -48,7 +48,9 @@ static bool from_yaml(const char *text, json_t *rules, struct problem *problem)
     if (!root)
         return false;
     const struct node *list = root->kind == NODE_MAP ? node_get(root, "rules") : root;
-    bool is_valid = (list && list->kind == NODE_LIST) || problem_set(problem, "invalid_rules", EXPECTED);
+    bool is_valid = list && list->kind == NODE_LIST;
+    if (!is_valid)
+        problem_set(problem, "invalid_rules", EXPECTED);
     for (unsigned i = 0; is_valid && i < list->children->len; i++) {
         const struct node *rule = list->children->pdata[i];
         const char *words = scalar_text(rule->kind == NODE_MAP ? node_get(rule, "text") : rule);

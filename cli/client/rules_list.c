@@ -1,7 +1,8 @@
 /* rules_list.c: rules as people type them: one to a line, or as the items of a list, which may then run over lines.
  *
  * An item starts with a bullet, a number ("1.", "(2)", "3.1", "四、"), an id ("R1:", "[PAY-2]"), or a bullet and an id.
- * Headings, a list's introduction ("Our rules:") and ruled lines are not rules. Every other line is kept. */
+ * A list's introduction ("It must not hold:") goes before each item, whose sense it may reverse. Markdown's headings
+ * and ruled lines are not rules. Every other line is kept. */
 #include "cli/client/rules.h"
 
 static const char item_pattern[] =
@@ -16,8 +17,9 @@ struct reader {
     json_t *rules;
     char *id;
     GString *text;
-    bool is_item;  /* the rule in hand began with a mark, so lines without one continue it */
-    size_t indent; /* of its first line */
+    char *introduction; /* of the list in hand; may be NULL */
+    bool is_item;       /* the rule in hand began with a mark, so lines without one continue it */
+    size_t indent;      /* of its first line */
 };
 
 static void end_rule(struct reader *reader)
@@ -28,6 +30,11 @@ static void end_rule(struct reader *reader)
     reader->is_item = false;
 }
 
+static bool ends_in_colon(const char *text)
+{
+    return g_str_has_suffix(text, ":") || g_str_has_suffix(text, "：");
+}
+
 static void read_line(struct reader *reader, const GRegex *item, const char *line, size_t indent)
 {
     g_autoptr(GMatchInfo) match = NULL;
@@ -35,18 +42,21 @@ static void read_line(struct reader *reader, const GRegex *item, const char *lin
     g_autofree char *text = g_match_info_fetch_named(match, "text");
     bool is_marked = strlen(text) < strlen(line);
     /* What is indented under an item belongs to it, and would mean little alone. */
-    if (reader->is_item && (!is_marked || indent > reader->indent + 1)) {
+    if (reader->is_item && (indent > reader->indent + 1 || (!is_marked && !ends_in_colon(line)))) {
         g_string_append_printf(reader->text, " %s", line);
         return;
     }
-    if (!reader->is_item && is_marked &&
-        (g_str_has_suffix(reader->text->str, ":") || g_str_has_suffix(reader->text->str, "：")))
+    if (!is_marked) {
+        g_clear_pointer(&reader->introduction, g_free);
+    } else if (!reader->is_item && !reader->introduction && ends_in_colon(reader->text->str)) {
+        reader->introduction = g_strdup(reader->text->str);
         g_string_truncate(reader->text, 0);
+    }
     end_rule(reader);
     reader->id = g_match_info_fetch_named(match, "id");
     reader->is_item = is_marked;
     reader->indent = indent;
-    g_string_assign(reader->text, text);
+    g_string_printf(reader->text, "%s %s", reader->introduction ? reader->introduction : "", text);
 }
 
 bool rules_from_list(const char *text, json_t *rules, struct problem *problem)
@@ -62,11 +72,17 @@ bool rules_from_list(const char *text, json_t *rules, struct problem *problem)
         size_t indent = strspn(*line, " ") + 4 * strspn(*line, "\t");
         const char *bare = g_strstrip(*line);
         bool is_heading = bare[0] == '#' && !g_ascii_isdigit(bare[1]);
+        bool is_underline = bare[0] == '=' && !reader.is_item && bare[strspn(bare, "=")] == '\0';
+        if (is_heading)
+            g_clear_pointer(&reader.introduction, g_free);
+        if (is_underline && json_array_size(rules) == 0)
+            g_string_truncate(reader.text, 0);
         if (is_heading || bare[strspn(bare, "-=*_")] == '\0')
             reader.is_item = false;
         else
             read_line(&reader, item, bare, indent);
     }
     end_rule(&reader);
+    g_free(reader.introduction);
     return true;
 }

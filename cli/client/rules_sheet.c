@@ -96,5 +96,7 @@ bool rules_from_sheet(const char *text, json_t *rules, struct problem *problem)
     g_autoptr(GPtrArray) rows = split_rows(text, ',');
     if (!rows)
         return problem_set(problem, "invalid_rules", "a quote mark is not closed, or text follows one that is");
+    if (rows->len && find_column(rows->pdata[0], id_headings) >= 0)
+        return problem_set(problem, "invalid_rules", "the header has no column called text");
     return read_rows(rows, find_header(rows, 1), rules, problem);
 }

@@ -21,7 +21,13 @@ char *submission_id(const struct submission *submission, GBytes *content)
     }
     g_autoptr(GString) rules = g_string_new(NULL);
     json_put_tree(rules, NULL, submission->rules);
+    /* A plan names its endpoints, whose models may have changed under it. */
+    g_autoptr(GString) models = g_string_new(NULL);
+    const json_t *agents = json_object_get(submission->plan, "agents");
+    for (size_t i = 0; i < json_array_size(agents); i++)
+        json_put_text(models, NULL, member_text(json_array_get(agents, i), "model"));
     const struct slice pieces[] = {
+        slice_of_string(models),
         slice_of_bytes(content),
         slice_of_string(rules),
         slice_of(submission->instructions),
@@ -63,7 +69,7 @@ static void post_url(struct task *task)
     post(task, "application/json", &body, 1, task_end_with);
 }
 
-/* A conflict over an id that we derived is a twin: the same document under another name, sent a moment earlier. */
+/* A conflict over an id that we derived comes from a copy of the document, sent or retried a moment earlier. */
 static void on_changed(void *data, const struct answer *answer)
 {
     struct task *task = data;
