@@ -13,7 +13,7 @@ function card(finding) {
     h("p.message", {}, message),
     quote && h("blockquote", {}, quote),
     quote && !location && h("small", {}, "This quote is not in the document."),
-    suggestion && h("p.suggestion", {}, h("b", {}, "Suggestion "), suggestion));
+    suggestion && h("p.suggestion", {}, h("b", {}, "Suggestion: "), suggestion));
 }
 
 export class Report {

@@ -2,7 +2,7 @@
 
 import { getJson, hasEnded } from "./api.js";
 import { byId, h, refill } from "./dom.js";
-import { SEVERITIES, capitalized, counted, nameOf, reviewLink, statusOf, when } from "./words.js";
+import { SEVERITIES, capitalized, counted, nameOf, reviewLink, statusOf, when, whenBriefly } from "./words.js";
 
 const PAGE_SIZE = 50;
 const MAX_REQUESTS = 40; // of one refresh: a search that matches little gets pages that are nearly empty
@@ -35,8 +35,8 @@ function show(reviews) {
     const row = rows.get(review.id);
     refill(row.firstChild, review, () => [
       h("bdi.name", { title: nameOf(review) }, nameOf(review)),
+      h("time", { title: when(review.created_at) }, whenBriefly(review.created_at)),
       h("span.outcome", {}, outcome(review)),
-      h("time", {}, when(review.created_at)),
     ]);
     if (row === next) next = next.nextSibling;
     else list.insertBefore(row, next);

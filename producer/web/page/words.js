@@ -11,8 +11,17 @@ export const nameOf = (review) => review.name ?? review.id;
 export const reviewLink = (id) => `#${new URLSearchParams({ review: id })}`;
 export const statusOf = (review) => (review.waiting ? "waiting" : review.status);
 
-const dates = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
-export const when = (timestamp) => dates.format(new Date(timestamp));
+const dateFormat = (options) => new Intl.DateTimeFormat(undefined, options);
+const DAY_AND_TIME = dateFormat({ dateStyle: "medium", timeStyle: "short" });
+const DAY = dateFormat({ month: "short", day: "numeric" });
+const TIME = dateFormat({ timeStyle: "short" });
+
+export const when = (timestamp) => DAY_AND_TIME.format(new Date(timestamp));
+
+export function whenBriefly(timestamp) {
+  const date = new Date(timestamp);
+  return (date.toDateString() === new Date().toDateString() ? TIME : DAY).format(date);
+}
 
 export function duration(ms) {
   if (ms < 1000) return `${Math.round(ms)} ms`;
