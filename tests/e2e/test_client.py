@@ -1,0 +1,299 @@
+"""The command line, as someone with a folder of contracts uses it."""
+
+import csv
+import io
+import json
+import os
+import pty
+import subprocess
+from contextlib import contextmanager, suppress
+
+import pytest
+
+from support import BINARY, GATEWAY_KEY, HOLD, KEY, Port, Reply, findings, run, wait_until
+from support.program import environment
+
+TEXT = "1. The supplier delivers by 1 March.\n2. Payment is due within 90 days.\n"
+LATE = {"severity": "medium", "message": "Payment is late.", "quote": "within 90 days", "suggestion": "Say 60."}
+PRICES = {"input": 2, "output": 10}
+COMMANDS = ["submit", "get", "watch", "list", "cancel", "retry", "delete"]
+
+
+class Client:
+    def __init__(self, fleet, directory):
+        self.env = {"REVIEWFLEET_SERVER": fleet.api.url, "REVIEWFLEET_KEY": KEY}
+        self.directory = directory
+
+    def __call__(self, *arguments, status=0, **options):
+        __tracebackhide__ = True
+        done = run(*arguments, env=self.env, cwd=self.directory, check=False, **options)
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+    def write(self, name, content=TEXT):
+        path = self.directory / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return name
+
+    @contextmanager
+    def start(self, *arguments, env=None, output=subprocess.PIPE):
+        env = environment(self.env | (env or {}))
+        command = [BINARY, *arguments]
+        with subprocess.Popen(command, env=env, cwd=self.directory, stdout=output, stderr=output, text=True) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
+
+@pytest.fixture
+def client(fleet, endpoint, tmp_path):
+    """For a plan of one agent, so that a review is one call. The test starts the fleet."""
+    fleet.configure(plans={"default": {"agents": {"reader": {"prompt": "Read."}}}})
+    endpoint.behave = lambda call: findings(LATE)
+    (tmp_path / "home").mkdir()
+    return Client(fleet, tmp_path / "home")
+
+
+def rows_of(sheet):
+    return list(csv.DictReader(io.StringIO(sheet.decode("utf-8-sig"))))
+
+
+def test_a_report_has_the_quote_and_the_cost_and_serves_as_a_gate(fleet, endpoint, client):
+    fleet.configure(endpoints={"main": endpoint.config("openai", prices=PRICES)}).start()
+    report = client("submit", client.write("a.txt"), "--wait").stdout
+    for expected in ["1 finding: 1 medium", "Payment is late.", "“within 90 days”", "Say 60.", "stand-in", "5,000"]:
+        assert expected in report
+    assert "0.0102" in report  # 5,000 tokens in and 20 out
+    assert "\x1b" not in report
+
+    client("submit", "a.txt", "--fail-on", "high")
+    client("submit", "a.txt", "--fail-on", "medium", status=3)
+    client("submit", "a.txt", "--fail-on", "low", status=3)
+    assert len(endpoint.calls()) == 1
+
+
+def test_a_rerun_pays_only_for_what_changed_or_failed(fleet, endpoint, client):
+    fleet.configure(plans={"other": {"agents": {"reader": {"prompt": "Read twice."}}}}).start()
+    for number in range(40):
+        client.write(f"in/{number % 3}/{number}.txt", f"Contract {number}.")
+    client.write("in/copy of 0.txt", "Contract 0.")
+    endpoint.behave = lambda call: Reply(400, {"error": "no"}) if call.text == "Contract 7." else None
+
+    def paid_by(*arguments, status=0):
+        before = len(endpoint.calls())
+        reviews = client.json("submit", *arguments, "--wait", status=status)
+        assert len(reviews) == 41 or arguments[0] != "in"
+        return sorted(call.text for call in endpoint.calls()[before:])
+
+    assert len(paid_by("in", status=4)) == 40
+    endpoint.behave = lambda call: None
+    assert paid_by("in") == ["Contract 7."]
+    assert paid_by("in") == []
+    client.write("in/1/1.txt", "Contract 1, amended.")
+    (client.directory / "in/2/2.txt").rename(client.directory / "in/renamed.txt")
+    assert paid_by("in") == ["Contract 1, amended."]
+
+    client.write("rules.txt", "Pay in time.\n")
+    client.write("same.txt", "- Pay in time.\r\n".encode("utf-8-sig"))
+    for change in [("--rules", "rules.txt"), ("--instructions", "We buy."), ("--plan", "other"), ("--again",)]:
+        assert paid_by("in/0/3.txt", *change) == ["Contract 3."]
+    assert paid_by("in/0/3.txt", "--rules", "same.txt") == []
+
+    fleet.configure(plans={"other": {"agents": {"reader": {"prompt": "Read thrice."}}}})
+    fleet.producers[0].stop()
+    fleet.add("producer")
+    assert paid_by("in/0/3.txt", "--plan", "other") == ["Contract 3."]
+
+
+def test_a_failed_review_whose_text_has_expired_is_sent_again(fleet, endpoint, client):
+    fleet.configure(reviews={"keep_text": "1s"}).start()
+    endpoint.behave = lambda call: Reply(400, {"error": "no"})
+    failed = client.json("submit", client.write("a.txt"), "--wait", status=4)
+    wait_until(lambda: fleet.api.request("GET", fleet.api.path(failed["id"], "/text")).status == 410)
+    endpoint.behave = lambda call: None
+    assert client.json("submit", "a.txt", "--wait")["status"] == "completed"
+
+
+def test_one_sheet_lists_every_file_of_a_folder(fleet, endpoint, client):
+    fleet.start()
+    formula = {"severity": "high", "message": '=SUM(1,2) "付款"\nnext', "quote": "-90 days"}
+    answers = {"found": findings(formula), "broken": Reply(400, {"error": "no"})}
+    endpoint.behave = lambda call: answers.get(call.text)
+    for name in ["found", "broken", "clean"]:
+        client.write(f"in/{name}.txt", name)
+    client.write("in/empty.txt", "")
+    client.write("in/picture.bin", bytes(range(256)))
+    for litter in [".DS_Store", "~$found.docx", ".git/config", "report.csv"]:
+        client.write(f"in/{litter}", "litter")
+
+    assert "in/empty.txt: it is empty" in client("submit", "in", "-o", "in/report.csv", status=1).stderr
+    rows = rows_of((client.directory / "in/report.csv").read_bytes())
+    assert [(row["file"], row["status"], row["kind"]) for row in rows] == [
+        ("in/broken.txt", "failed", "error"),
+        ("in/clean.txt", "completed", "none"),
+        ("in/empty.txt", "not reviewed", "error"),
+        ("in/found.txt", "completed", "finding"),
+        ("in/picture.bin", "failed", "error"),
+    ]
+    assert (rows[3]["message"], rows[3]["quote"]) == ('\'=SUM(1,2) "付款" next', "'-90 days")
+
+
+def test_rules_urls_and_standard_input_arrive_as_given(fleet, endpoint, client):
+    fleet.configure(plans={"default": {"agents": {"reader": {"needs": "rules"}}}}).start()
+    served = {"body": "First version."}
+    endpoint.behave = lambda call: Reply(200, served["body"]) if call.method == "GET" else None
+    client.write("rules.csv", "编号;规则\r\nP1;付款期限不超过六十天。\r\n".encode("utf-16"))
+    url = f"{endpoint.url}/files/a.txt?signature=secret"
+
+    done = client("submit", url, "-", "--rules", "rules.csv", "--wait", input="From a pipe.")
+    assert "/files/a.txt" in done.stdout
+    assert "secret" not in done.stdout + done.stderr
+    served["body"] = "Second version."
+    client("submit", url, "--rules", "rules.csv", "--wait")
+
+    calls = endpoint.calls(agent="reader")
+    assert sorted(call.text for call in calls) == ["First version.", "From a pipe.", "Second version."]
+    assert all(call.json["rules"] == [{"id": "P1", "text": "付款期限不超过六十天。"}] for call in calls)
+    assert all("Authorization" not in call.headers for call in endpoint.calls(method="GET"))
+
+
+def test_a_full_tenant_slows_the_upload_and_loses_nothing(fleet, endpoint, client):
+    fleet.configure(tenant_defaults={"max_pending": 2}, admission={"wait": "1ms"}).start()
+    endpoint.behave = lambda call: HOLD
+    for number in range(5):
+        client.write(f"in/{number}.txt", f"Contract {number}.")
+    with client.start("submit", "in", "--wait") as process:
+        assert process.stderr.readline().startswith("Waiting: ")
+        endpoint.release()
+        assert "5 of 5 documents reviewed" in process.stdout.read()
+        assert process.wait() == 0
+    assert len(endpoint.calls()) == 5
+
+
+def test_a_hold_is_shown_at_once_and_the_wait_outlasts_the_producer(fleet, endpoint, client):
+    fleet.start()
+    endpoint.behave = lambda call: Reply(401, {"error": "expired"})
+    with client.start("submit", client.write("a.txt"), "--wait") as process:
+        assert "endpoint main" in process.stderr.readline()
+        late = client("submit", "a.txt", "--timeout", "1", status=4).stdout
+        assert "the time ran out" in late
+        assert "No findings" not in late
+
+        fleet.producers[0].kill()
+        assert "cannot reach" in process.stderr.readline()
+        fleet.add("producer")
+        client("cancel", client.json("list")[0]["id"])
+        assert "Cancelled" in process.stdout.read()
+        assert process.wait() == 4
+
+
+def test_reviews_are_listed_cancelled_retried_and_deleted(fleet, endpoint, client):
+    fleet.start()
+    endpoint.behave = lambda call: Reply(400, {"error": "no"})
+    old = fleet.api.review(id="old/1")
+    failed = [fleet.api.review(name=f"failed {number}") for number in range(3)]
+    assert "reviewfleet retry old/1" in client("get", "old/1", status=4).stdout
+
+    endpoint.behave = lambda call: HOLD
+    held = client("submit", client.write("a.txt"), "--id", "7").stdout.split("\t")
+    assert (held[0], held[2]) == ("7", "a.txt\n")
+    client("get", "7", "--fail-on", "high", status=4)
+    assert client.json("cancel", "7")["status"] == "cancelled"
+    assert "other" in client("submit", client.write("b.txt", "More."), "--id", "7", status=1).stderr
+
+    endpoint.release(findings(LATE))
+    retried = client.json("retry", "--failed-since", failed[0]["created_at"], "--wait")
+    assert {(review["id"], review["status"]) for review in retried} == {(r["id"], "completed") for r in failed}
+    assert [review["id"] for review in client.json("list", "--status", "failed", "--since", "1h")] == [old["id"]]
+    assert len(client.json("list", "--name", "failed", "--limit", "2")) == 2
+
+    client("retry", "7")
+    assert client.json("watch", "7")["findings"][0]["quote"] == LATE["quote"]
+    assert client("delete", "7", "missing", status=1).stdout.startswith("7\tdeleted")
+    client("get", "7", status=1)
+    assert client.json("list", "--key", GATEWAY_KEY, "--tenant", "other") == []
+    assert len(client.json("list", "--key", GATEWAY_KEY, "--tenant", old["tenant"])) == 4
+
+
+def test_a_url_that_the_server_could_not_fetch_is_replaced(fleet, endpoint, client):
+    fleet.configure(sources=[{"prefix": f"{endpoint.url}/"}]).start()
+    files = {"/expired": Reply(403), "/fresh": Reply(200, TEXT)}
+    endpoint.behave = lambda call: files.get(call.path)
+    review = client.json("submit", f"{endpoint.url}/expired", "--server-fetch", "--wait", status=4)
+    assert client.json("retry", review["id"], "--url", f"{endpoint.url}/fresh", "--wait")["status"] == "completed"
+
+
+def test_a_gate_does_not_open_for_what_was_not_read(fleet, endpoint, client):
+    fleet.configure(plans={"default": {"agents": {"extra": {"prompt": "Also.", "optional": True}}}}).start()
+    endpoint.behave = lambda call: Reply(400, {"error": "no"}) if call.agent == "extra" else None
+    report = client("submit", client.write("a.txt"), "--wait").stdout
+    assert "No findings in what was reviewed" in report
+    assert "Not reviewed: " in report
+    client("submit", "a.txt", "--fail-on", "high", status=4)
+
+
+def test_a_dry_run_estimates_and_sends_nothing(fleet, endpoint, client):
+    fleet.configure(endpoints={"main": endpoint.config("openai", prices=PRICES)}).start()
+    client("submit", client.write("in/done.txt"), "--wait")
+    client.write("in/new.txt", "word " * 8000)
+    client.write("in/new too.txt", "word " * 8000)
+    estimate = client.json("submit", "in", "--dry-run")
+    assert [document["action"] for document in estimate["documents"]] == ["reuse", "review", "reuse"]
+    total = estimate["total"]
+    assert 10_000 <= total["input_tokens"] < 11_000
+    assert total["cost"] == pytest.approx((2 * total["input_tokens"] + 10 * total["output_tokens"]) / 1e6)
+    assert "Nothing was sent" in client("submit", "in", "--dry-run").stdout
+    assert len(client.json("list")) == len(endpoint.calls()) == 1
+
+
+@pytest.mark.parametrize("no_color", ["", "1"])
+def test_a_terminal_shows_progress_and_takes_no_command_from_a_model(fleet, endpoint, client, no_color):
+    fleet.start()
+    endpoint.behave = lambda call: HOLD
+    ours, theirs = pty.openpty()
+    env = {"NO_COLOR": no_color, "TERM": "xterm"}
+    with client.start("submit", client.write("a.txt"), "--wait", env=env, output=theirs) as process:
+        os.close(theirs)
+        shown = b""
+        while b"reader running" not in shown:
+            shown += os.read(ours, 4096)
+        endpoint.release(findings("before\x1b]0;title\x07\x9b2Jafter"))
+        with suppress(OSError):  # how a terminal's end reads
+            while True:
+                shown += os.read(ours, 4096)
+        assert process.wait() == 0
+    os.close(ours)
+    assert "before\ufffd]0;title\ufffd\ufffd2Jafter" in shown.decode()
+    assert (b"\x1b[0m" in shown) == (not no_color)
+
+
+def test_mistakes_are_named(fleet, client):
+    fleet.start(workers=0, mergers=0)
+    client.write("a.txt")
+    client.write("rules.json", '[{"id": "R1"}]')
+    (client.directory / "nothing").mkdir()
+    nobody = Port()
+    for arguments, status, cause in [
+        (["a.txt", "--key", "wrong"], 1, "does not accept the key"),
+        (["a.txt", "--server", nobody.address], 1, f"cannot reach http://{nobody.address}"),
+        (["a.txt", "--plan", "nope"], 1, "the server has: default"),
+        (["a.txt", "--rules", "rules.json"], 1, "rules.json: rule 1"),
+        (["absent.txt"], 1, "absent.txt: No such file"),
+        (["nothing"], 1, "holds no documents"),
+        (["a.txt", "--key", ""], 2, "REVIEWFLEET_KEY"),
+        (["a.txt", "--fail-on", "grave"], 2, "high, medium or low"),
+        (["a.txt", "-o", "absent/report.csv"], 2, "cannot write"),
+        ([], 2, "name a file"),
+    ]:
+        assert cause in client("submit", *arguments, status=status).stderr
+    assert client.json("list") == []
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_an_example(command):
+    assert f"Example:\n  reviewfleet {command}" in run(command, "--help").stdout
