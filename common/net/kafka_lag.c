@@ -46,7 +46,16 @@ static void note_owner(struct topic_lag *topic, const char *topic_name, const rd
     }
 }
 
-/* The lag stands without them, and the broker of `dev` cannot tell them, so a failure here is none. */
+/* The broker of `dev` cannot describe a group, and librdkafka 2.0 aborts the process that asks it to. */
+static bool knows_owners(struct kafka_admin *admin)
+{
+    char *cluster = rd_kafka_clusterid(kafka_admin_handle(admin), 0);
+    bool is_mock = cluster && g_str_has_prefix(cluster, "mockCluster");
+    rd_kafka_mem_free(kafka_admin_handle(admin), cluster);
+    return !is_mock;
+}
+
+/* The lag stands without them, so a failure here is none. */
 static void query_owners(struct kafka_admin *admin, const struct config *config, struct topic_lag *topic,
                          int64_t deadline_ms)
 {
@@ -78,7 +87,7 @@ struct kafka_lag *kafka_lag_query(struct kafka_admin *admin, const struct config
     for (size_t i = 0; i < LAG_TOPIC_COUNT; i++)
         if (!query_topic(admin, config, metadata, &lag->topics[i], deadline_ms, problem))
             return NULL;
-    for (size_t i = 0; with_owners && i < LAG_TOPIC_COUNT; i++)
+    for (size_t i = 0; with_owners && knows_owners(admin) && i < LAG_TOPIC_COUNT; i++)
         query_owners(admin, config, &lag->topics[i], deadline_ms);
     return g_steal_pointer(&lag);
 }
