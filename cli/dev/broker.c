@@ -3,9 +3,6 @@
 #include <librdkafka/rdkafka.h>
 #include <librdkafka/rdkafka_mock.h>
 
-/* The broker keeps only the last 5 MiB of a partition, so several give a burst of results room. */
-#define PARTITIONS 4
-
 struct broker {
     rd_kafka_t *host; /* never connects anywhere: a mock cluster needs a client to live in */
     rd_kafka_mock_cluster_t *cluster;
@@ -28,7 +25,7 @@ struct broker *broker_new(const struct config *config, struct problem *problem)
         return NULL;
     }
     for (int topic = 0; topic < TOPIC_COUNT; topic++)
-        rd_kafka_mock_topic_create(broker->cluster, config->topics[topic], PARTITIONS, 1);
+        rd_kafka_mock_topic_create(broker->cluster, config->topics[topic], (int)config->kafka.partitions[topic], 1);
     return broker;
 }
 

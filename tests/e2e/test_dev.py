@@ -1,5 +1,6 @@
 """`reviewfleet dev`: the whole service with nothing installed but Redis."""
 
+import json
 import re
 import signal
 import subprocess
@@ -75,6 +76,8 @@ def test_the_sample_agent_reviews_whatever_the_environment_holds(start_dev, endp
     assert dev.api.with_key(None).request("GET", "/v1/reviews").status == 401
     data = tmp_path / "data"
     assert [path for path in [data, *data.rglob("*")] if path.stat().st_mode & 0o077] == []
+
+    assert json.loads(run("lag", "--json", "--config", data / "dev.yaml").stdout)["running"] == 0
 
     second = run("dev", "--listen", "127.0.0.1:0", "--data", data, check=False)
     assert second.returncode == 1
