@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from support import DROP, HOLD, Chunks, Reply, findings, model_stream, wait_until
+from support import DROP, HOLD, Chunks, Reply, findings, model_stream, stays_true, wait_until
 
 TEXT = "Northwind acquires Contoso for nine million euros.\n"
 NOTHING = findings()
@@ -153,3 +153,24 @@ def test_an_echoed_key_or_document_reaches_no_error_or_log(fleet, start):
     assert "Bad prompt" in reports[0]["error"]["message"]
     seen = json.dumps([reports, fleet.logs()])
     assert "Northwind" not in seen and "model-key" not in seen
+
+
+def test_a_cancel_ends_a_wait(fleet, endpoint, start):
+    start("openai")
+    endpoint.behave = lambda call: Reply(503, headers={"Retry-After": "3"})
+    review = fleet.api.submit(plan="one")["id"]
+    wait_until(lambda: (fleet.api.get(review)["waiting"] or {}).get("code") == "retrying")
+    assert fleet.api.cancel(review)["status"] == "cancelled"
+    calls = len(endpoint.calls())
+    stays_true(lambda: len(endpoint.calls()) == calls, for_s=4.5)
+
+
+def test_a_text_that_is_gone_fails_the_review(fleet, endpoint):
+    fleet.start(workers=0)
+    review = fleet.api.submit(TEXT)["id"]
+    client = fleet.redis.client
+    [key] = [key for key in client.scan_iter(_type="string") if client.strlen(key) == len(TEXT)]
+    client.delete(key)
+    fleet.add("worker")
+    assert fleet.api.wait(review)["error"]["code"] == "text_lost"
+    assert endpoint.calls() == []
