@@ -3,7 +3,6 @@ project(reviewfleet VERSION 0.1.0 LANGUAGES C)
 
 option(REVIEWFLEET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(REVIEWFLEET_TESTS "Build the unit tests" ${REVIEWFLEET_SANITIZE})
-option(REVIEWFLEET_FUZZ "Build the libFuzzer targets, as scripts/fuzz does" OFF)
 
 include(cmake/compiler.cmake)
 include(cmake/library.cmake)
@@ -20,7 +19,5 @@ include(cmake/package.cmake)
 if(REVIEWFLEET_TESTS)
     enable_testing()
     add_subdirectory(tests/unit)
-endif()
-if(REVIEWFLEET_FUZZ)
-    add_subdirectory(tests/fuzz)
+    add_subdirectory(tests/fuzz EXCLUDE_FROM_ALL) # scripts/fuzz builds them, with clang
 endif()

@@ -2,6 +2,7 @@
 file(GLOB agent CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/worker/agent/*.c)
 add_library(fuzzed STATIC ${agent} ../../common/config/template.c ../../merger/merge.c ../../merger/wording.c)
 target_link_libraries(fuzzed PUBLIC review PkgConfig::curl)
+set_target_properties(fuzzed PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # or clang-tidy would check these files twice
 
 add_custom_target(fuzzers)
 foreach(name stream answer message)
