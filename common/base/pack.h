@@ -42,5 +42,8 @@ double unpack_real(const msgpack_object *map, const char *key);
 bool unpack_bool(const msgpack_object *map, const char *key);
 msgpack_object_array unpack_array(const msgpack_object *map, const char *key);
 
+/* The value that a field's bytes are the MessagePack of, or NULL. It lives as long as `owner`. */
+const msgpack_object *unpack_inner(struct unpacked *owner, struct slice packed);
+
 /* Zeroed room for `count` items that lives as long as `owner`. */
 void *unpack_allocate(struct unpacked *owner, size_t count, size_t size);

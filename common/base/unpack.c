@@ -66,6 +66,16 @@ bool unpack(struct slice input, struct unpacked *out, struct problem *problem)
                                                             : "it has an unknown type, or is nested too deep");
 }
 
+const msgpack_object *unpack_inner(struct unpacked *owner, struct slice packed)
+{
+    msgpack_object *value = unpack_allocate(owner, 1, sizeof *value);
+    size_t used = 0;
+    return is_whole(packed) &&
+                   msgpack_unpack(packed.data, packed.size, &used, owner->zone, value) == MSGPACK_UNPACK_SUCCESS
+               ? value
+               : NULL;
+}
+
 void unpacked_clear(struct unpacked *value)
 {
     if (value->zone)

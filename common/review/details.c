@@ -22,14 +22,11 @@ void details_pack(const struct details *details, GString *out)
 
 struct details details_unpack(struct unpacked *owner, struct slice packed)
 {
-    g_auto(unpacked) value = {0};
-    struct problem problem;
-    if (packed.size <= 1 || !unpack(packed, &value, &problem))
-        return (struct details){0};
+    const msgpack_object *map = unpack_inner(owner, packed);
     return (struct details){
-        .name = unpack_text(owner, &value.root, "name"),
-        .instructions = unpack_text(owner, &value.root, "instructions"),
-        .callback_url = unpack_text(owner, &value.root, "callback_url"),
-        .metadata = unpack_slice(&value.root, "metadata"),
+        .name = unpack_text(owner, map, "name"),
+        .instructions = unpack_text(owner, map, "instructions"),
+        .callback_url = unpack_text(owner, map, "callback_url"),
+        .metadata = unpack_slice(map, "metadata"),
     };
 }

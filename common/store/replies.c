@@ -1,4 +1,4 @@
-/* replies.c: reading the views and the outbox that come back from the script. */
+/* replies.c: reading the outbox that comes back from the script, and what several replies have in them. */
 #include "common/store/operation.h"
 #include "common/store/results.h"
 
@@ -31,95 +31,6 @@ static const struct context *context_read(const msgpack_object *map, const char 
     return context_unpack(unpack_slice(map, key), &problem);
 }
 
-static void read_gaps(struct unpacked *owner, msgpack_object_array items, struct review *review)
-{
-    struct gap *gaps = unpack_allocate(owner, items.size, sizeof *gaps);
-    for (uint32_t i = 0; i < items.size; i++) {
-        struct cause cause = cause_read(owner, &items.ptr[i], NULL);
-        gaps[i] = (struct gap){cause.code, cause.message, cause.agent, (unsigned)unpack_integer(&items.ptr[i], "page")};
-    }
-    review->gaps = gaps;
-    review->gap_count = items.size;
-}
-
-static void read_agents(struct unpacked *owner, msgpack_object_array items, struct review *review)
-{
-    struct agent_progress *agents = unpack_allocate(owner, items.size, sizeof *agents);
-    for (uint32_t i = 0; i < items.size; i++) {
-        const msgpack_object *item = &items.ptr[i];
-        agents[i] = (struct agent_progress){
-            .name = unpack_text(owner, item, "name"),
-            .status = unpack_text(owner, item, "status"),
-            .model = unpack_text(owner, item, "model"),
-            .attempts = (unsigned)unpack_integer(item, "attempts"),
-            .calls = (unsigned)unpack_integer(item, "calls"),
-            .calls_done = (unsigned)unpack_integer(item, "calls_done"),
-            .parts = (unsigned)unpack_integer(item, "parts"),
-            .usage = {unpack_integer(item, "input_tokens"), unpack_integer(item, "output_tokens"),
-                      unpack_real(item, "cost")},
-        };
-    }
-    review->agents = agents;
-    review->agent_count = items.size;
-}
-
-static struct step_history read_step(struct unpacked *owner, const msgpack_object *step)
-{
-    msgpack_object_array items = unpack_array(step, "history");
-    struct moment *moments = unpack_allocate(owner, items.size, sizeof *moments);
-    for (uint32_t i = 0; i < items.size; i++)
-        moments[i] = (struct moment){unpack_text(owner, &items.ptr[i], "state"), unpack_integer(&items.ptr[i], "at"),
-                                     unpack_text(owner, &items.ptr[i], "code")};
-    return (struct step_history){
-        .kind = unpack_text(owner, step, "kind"),
-        .agent = unpack_text(owner, step, "agent"),
-        .stage = (unsigned)unpack_integer(step, "stage"),
-        .part = (unsigned)unpack_integer(step, "part"),
-        .moments = moments,
-        .moment_count = items.size,
-    };
-}
-
-static void read_steps(struct unpacked *owner, msgpack_object_array items, struct review *review)
-{
-    struct step_history *steps = unpack_allocate(owner, items.size, sizeof *steps);
-    for (uint32_t i = 0; i < items.size; i++)
-        steps[i] = read_step(owner, &items.ptr[i]);
-    review->steps = steps;
-    review->step_count = items.size;
-}
-
-bool view_read(struct unpacked *owner, const msgpack_object *view, struct review *out)
-{
-    *out = (struct review){
-        .context = context_read(view, "context"),
-        .id = unpack_text(owner, view, "id"),
-        .token = unpack_text(owner, view, "token"),
-        .run = (unsigned)unpack_integer(view, "run"),
-        .status = unpack_text(owner, view, "status"),
-        .plan = unpack_text(owner, view, "plan"),
-        .details = details_unpack(owner, unpack_slice(view, "details")),
-        .created_ms = unpack_integer(view, "created"),
-        .finished_ms = unpack_integer(view, "finished"),
-        .error = cause_read(owner, view, "error"),
-        .waiting = cause_read(owner, view, "waiting"),
-        .text_key = unpack_text(owner, view, "text_key"),
-        .text_size = (size_t)unpack_integer(view, "text_size"),
-        .is_summary = !unpack_field(view, "agents"),
-        .document = unpack_slice(view, "document"),
-        .findings = unpack_slice(view, "findings"),
-        .callback_status = unpack_text(owner, view, "callback"),
-    };
-    msgpack_object_array counts = unpack_array(view, "counts");
-    for (uint32_t i = 0; i < MIN(counts.size, SEVERITY_COUNT); i++)
-        out->counts[i] = unpack_integer(&counts.ptr[i], NULL);
-    read_gaps(owner, unpack_array(view, "gaps"), out);
-    read_agents(owner, unpack_array(view, "agents"), out);
-    if (unpack_field(view, "steps"))
-        read_steps(owner, unpack_array(view, "steps"), out);
-    return out->context != NULL;
-}
-
 /* Each is {context, review, token, step, run, attempt}. */
 static void read_calls(msgpack_object_array calls, const struct store_handlers *handlers)
 {
@@ -147,16 +58,54 @@ static void read_ends(struct unpacked *owner, msgpack_object_array ends, const s
     }
 }
 
+struct step_result {
+    const char *id;
+    unsigned long agent; /* from 1 */
+    unsigned long part;
+    struct slice findings;
+};
+
+static int compare_results(const void *one, const void *other)
+{
+    const struct step_result *a = one;
+    const struct step_result *b = other;
+    if (a->agent != b->agent)
+        return a->agent < b->agent ? -1 : 1;
+    return a->part != b->part ? (a->part < b->part ? -1 : 1) : strcmp(a->id, b->id);
+}
+
+/* `results` has fields and values in turn. A step's field is its id, which starts with AGENT.PART. */
+static size_t read_contributions(struct unpacked *owner, const msgpack_object *merge, struct contribution **out)
+{
+    msgpack_object_array agents = unpack_array(unpack_inner(owner, unpack_slice(merge, "outline")), "agents");
+    msgpack_object_array stored = unpack_array(merge, "results");
+
+    struct step_result *results = unpack_allocate(owner, stored.size / 2, sizeof *results);
+    size_t count = 0;
+    for (uint32_t i = 0; i + 1 < stored.size; i += 2) {
+        const char *id = unpack_text(owner, &stored.ptr[i], NULL);
+        char *dot;
+        unsigned long agent = strtoul(id, &dot, 10);
+        if (agent >= 1 && agent <= agents.size && *dot == '.')
+            results[count++] =
+                (struct step_result){id, agent, strtoul(dot + 1, NULL, 10), unpack_slice(&stored.ptr[i + 1], NULL)};
+    }
+    qsort(results, count, sizeof *results, compare_results);
+
+    *out = unpack_allocate(owner, count, sizeof **out);
+    for (size_t i = 0; i < count; i++)
+        (*out)[i] =
+            (struct contribution){unpack_text(owner, &agents.ptr[results[i].agent - 1], "name"), results[i].findings};
+    return count;
+}
+
 static void read_merge(struct unpacked *owner, const msgpack_object *merge, const struct store_options *options)
 {
-    msgpack_object_array items = unpack_array(merge, "contributions");
-    struct contribution *contributions = unpack_allocate(owner, items.size, sizeof *contributions);
-    for (uint32_t i = 0; i < items.size; i++)
-        contributions[i] =
-            (struct contribution){unpack_text(owner, &items.ptr[i], "agent"), unpack_slice(&items.ptr[i], "findings")};
+    struct contribution *contributions;
+    size_t count = read_contributions(owner, merge, &contributions);
     const struct context *context CONTEXT_AUTO = context_read(merge, "context");
     struct merge_job job = {context, unpack_text(owner, merge, "id"), unpack_text(owner, merge, "token"), contributions,
-                            items.size};
+                            count};
     if (context)
         options->on_merge(options->data, &job);
 }

@@ -26,7 +26,15 @@ class Faults:
         return process
 
     def pick(self, role):
-        return self.random.choice([process for process in self.fleet.running(role) if not process.terminated])
+        """A worker only if it has something to lose, as long as any has."""
+        candidates = [process for process in self.fleet.running(role) if not process.terminated]
+        patience = time.monotonic() + 10
+        while role == "worker" and time.monotonic() < patience:
+            busy = {call.headers["X-Worker"] for call in self.fleet.endpoint.calls(open=True)}
+            if with_calls := [process for process in candidates if process.name in busy]:
+                return self.random.choice(with_calls)
+            time.sleep(0.1)
+        return self.random.choice(candidates)
 
     def kill(self, role):
         victim = self.pick(role)

@@ -83,7 +83,7 @@ def published(ref):
 
 
 def finish(merge):
-    report = {"findings": ",".join(part["findings"] for part in merge["contributions"]), "counts": [0, 0, 0]}
+    report = {"findings": ",".join(merge["findings"].values()), "counts": [0, 0, 0]}
     return ["finish", tenant_of(merge), merge["id"], merge["token"], report]
 
 
@@ -93,6 +93,27 @@ def announced(end):
 
 def tenant_of(item):
     return unpack(opaque(item["context"]))[0]
+
+
+def pairs(words):
+    return dict(zip(words[::2], words[1::2], strict=True))
+
+
+def read_view(view):
+    """The review's own record, with its other fields and its `steps` by id."""
+    fields = pairs(view["fields"])
+    steps = {name: unpack(opaque(value)) for name, value in fields.items() if name[0].isdigit()}
+    return unpack(opaque(fields["head"])) | fields | view | {"steps": steps}
+
+
+def read_merge(merge):
+    results = pairs(merge.get("results", []))
+    return merge | {"findings": {step: findings for step, findings in results.items() if step[0].isdigit()}}
+
+
+def read_reply(wrapped):
+    reply = wrapped[0] if wrapped else None
+    return reply | {"review": read_view(reply["review"])} if isinstance(reply, dict) and "review" in reply else reply
 
 
 class Scripts:
@@ -119,9 +140,9 @@ class Scripts:
         self.errors += reply["errors"]
         assert may_fail or not reply["errors"]
         self.calls += [Ref(unpack(opaque(context))[0], *rest) for context, *rest in reply["calls"]]
-        self.ends += reply["ends"]
-        self.merges += reply["merges"]
-        return [wrapped[0] if wrapped else None for wrapped in reply["replies"]]
+        self.ends += map(read_view, reply["ends"])
+        self.merges += map(read_merge, reply["merges"])
+        return list(map(read_reply, reply["replies"]))
 
     def run(self, operation):
         return self.batch([operation])[0]

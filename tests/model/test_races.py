@@ -42,7 +42,7 @@ def test_a_claim_that_overtakes_published_stays_claimed(store):
     store.run(published(ref))
     store.sweep(40_000, beating=["w"])
     assert store.calls == []
-    assert store.get("t", "r")["agents"][0]["status"] == "running"
+    assert store.get("t", "r")["steps"]["1.1"]["state"] == "running"
 
 
 def test_published_for_an_old_attempt_does_not_cover_the_new_one(store):
@@ -103,7 +103,7 @@ def test_of_two_attempts_the_first_success_counts_and_only_the_current_failure(s
         True,
         False,
     ]
-    assert [merge["contributions"] for merge in store.merges] == [[{"agent": "solo", "findings": "one"}]]
+    assert [merge["findings"] for merge in store.merges] == [{"1.1": "one"}]
 
 
 def test_a_woken_worker_keeps_its_call_only_if_nobody_else_has_started_it(store):
@@ -189,7 +189,7 @@ def test_a_key_of_the_wrong_type_fails_its_own_operation_and_leaves_no_half_resu
     broken, sound = started(store, review_id="broken"), started(store, review_id="sound", serial=2)
     client.set("p:results:1:t:broken", "not a hash")
     assert store.batch([apply(broken, payload="x"), apply(sound, payload="y")], may_fail=True) == [None, True]
-    assert store.get("t", "broken")["agents"][0]["calls_done"] == 0
+    assert store.get("t", "broken")["steps"]["1.1"]["state"] == "running"
     client.delete("p:results:1:t:broken")
     assert store.run(apply(broken, payload="x"))
 
@@ -201,7 +201,7 @@ def test_a_retry_keeps_what_was_paid_for_even_if_it_came_too_late(store):
     store.batch([apply(extra, payload="in time"), apply(rule, "failed")])
     failed = store.get("t", "r")
     store.run(apply(dynamic, payload=pack(["C1"])))
-    assert store.get("t", "r") == failed
+    assert store.get("t", "r")["steps"] == failed["steps"]
     store.run(store.retrial("t", "r"))
     assert sorted(ref.step[:4] for ref in store.calls) == ["1.1", "3.1."]
 
@@ -236,7 +236,7 @@ def test_a_deadline_ends_a_review_that_nobody_runs_and_says_why(store):
     assert "no worker" in error["message"]
 
 
-def test_ten_thousand_parts_merge_in_order_under_the_largest_id(store):
+def test_ten_thousand_parts_merge_under_the_largest_id(store):
     review_id = str(2**63 - 1)
     creation = store.creation("t", review_id, fits_one_call=False)
     store.run(creation)
@@ -247,4 +247,4 @@ def test_ten_thousand_parts_merge_in_order_under_the_largest_id(store):
     store.batch([apply(ref, payload=ref.step) for ref in reversed(calls)])
     [merge] = store.merges
     assert merge["id"] == review_id
-    assert [part["findings"] for part in merge["contributions"]] == [f"1.{n}" for n in range(1, 10_001)]
+    assert merge["findings"] == {f"1.{n}": f"1.{n}" for n in range(1, 10_001)}

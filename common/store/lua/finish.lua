@@ -3,7 +3,7 @@
 local MAX_ARGUMENTS = 8
 
 local replies = {}
-for i, operation in ipairs(cmsgpack.unpack(ARGV[2])) do
+for i, operation in ipairs(decode(ARGV[2])) do
     local ok, reply = guarded(operations[operation[1]], unpack(operation, 2, MAX_ARGUMENTS + 1))
     replies[i] = ok and { reply or false }
 end
@@ -11,7 +11,7 @@ end
 gate.run()
 records.write()
 outbox.publish_notices()
-return cmsgpack.pack({
+return encode({
     replies = replies,
     calls = outbox.calls(),
     ends = outbox.ends,

@@ -8,7 +8,7 @@ function operations.configure(replace, new_settings, lanes, tenant_limits_by_id)
     if replace or not fleet.settings then
         call('UNLINK', keys.tenant_limits)
         for tenant, limits in pairs(tenant_limits_by_id) do
-            call('HSET', keys.tenant_limits, tenant, cmsgpack.pack(limits))
+            call('HSET', keys.tenant_limits, tenant, encode(limits))
         end
         new_settings.has_tenant_limits = next(tenant_limits_by_id) ~= nil
         fleet.settings, settings = new_settings, new_settings

@@ -30,7 +30,7 @@ function keys.split_name(name)
     return string.sub(name, start, start + size - 1), string.sub(name, start + size + 1)
 end
 
--- hash: `head` and each `step:ID` are records; `context`, `details`, `document` and `findings` are C's, and opaque here
+-- hash: `head` and each step, under its id, are records; `context`, `details`, `document` and `findings` are C's, and opaque here
 function keys.review(name)
     return prefix .. 'review:' .. name
 end

@@ -35,14 +35,14 @@ end
 
 local function has_name(review, part)
     local details = records.field(review, 'details')
-    return string.find(string.lower(details and cmsgpack.unpack(details).name or ''), string.lower(part), 1, true)
+    return string.find(string.lower(details and decode(details).name or ''), string.lower(part), 1, true)
 end
 
 local function matches(review, filter)
     return (not filter.status or review.status == filter.status)
         and (filter.finished_since == 0 or (review.finished or 0) >= filter.finished_since)
         and (not filter.plan or records.plan(review.plan).name == filter.plan)
-        and (not filter.user or cmsgpack.unpack(records.field(review, 'context'))[CONTEXT_USER] == filter.user)
+        and (not filter.user or decode(records.field(review, 'context'))[CONTEXT_USER] == filter.user)
         and (not filter.name or has_name(review, filter.name))
 end
 

@@ -3,7 +3,7 @@
 
 local outbox = { ends = {}, merges = {} }
 
-local due_calls = {}
+local due_calls, progressed = {}, {}
 local notices = { aborts = {}, changes = {} }
 
 -- Makes sure that the sweep looks at a review by then. An early look is harmless, so nothing ever postpones one.
@@ -28,8 +28,8 @@ function outbox.notify(kind, review)
 end
 
 function outbox.note_progress(review)
-    if review.watched and not review.progress_noted then
-        review.progress_noted = true
+    if review.watched and not progressed[review] then
+        progressed[review] = true
         outbox.notify('changes', review)
     end
 end
@@ -37,7 +37,7 @@ end
 function outbox.publish_notices()
     for kind, list in pairs(notices) do
         if #list > 0 then
-            call('PUBLISH', keys.channel(kind), cmsgpack.pack(list))
+            call('PUBLISH', keys.channel(kind), encode(list))
         end
     end
 end
@@ -47,7 +47,7 @@ function outbox.calls()
     local calls = {}
     for _, due in ipairs(due_calls) do
         local review, step, attempt, context = due[1], due[2], due[3], due[4]
-        if step.state == 'due' and step.attempt == attempt and not review.erased then
+        if step.state == 'due' and step.attempt == attempt and not records.is_erased(review) then
             calls[#calls + 1] = { context, review.id, review.token, step.id, review.run, attempt }
         end
     end

@@ -6,7 +6,7 @@
 local records = {}
 
 local stored_fleet = call('GET', keys.fleet)
-local fleet = stored_fleet and check_format(cmsgpack.unpack(stored_fleet))
+local fleet = stored_fleet and check_format(decode(stored_fleet))
     or { format = FORMAT, lanes = {}, pending = 0, bytes = 0 }
 -- Every role writes its own settings if Redis has none, so these serve only until the next sweep.
 local settings = fleet.settings
@@ -28,41 +28,40 @@ end
 
 -- Reviews
 
+-- What is not stored lives in the review's metatable, where `encode` does not look.
 local function attach(review, name, tenant, id)
-    review.name, review.tenant, review.id = name, tenant, id
-    review.key, review.steps, review.fields = keys.review(name), {}, {}
-    reviews[name] = review
-    return review
+    local place = {
+        name = name,
+        tenant = tenant,
+        id = id,
+        key = keys.review(name),
+        steps = {},
+        context = false,
+        details = false,
+        writes = false, -- field -> a record, or a text for an opaque field
+        has_all_steps = false,
+        __index = false,
+    }
+    place.__index, reviews[name] = place, review
+    return setmetatable(review, place)
 end
 
 function records.review(tenant, id)
     local name = keys.name(tenant, id)
     if reviews[name] == nil then
         local head = call('HGET', keys.review(name), 'head')
-        reviews[name] = head and attach(check_format(decode(head, formats.review)), name, tenant, id)
+        reviews[name] = head and attach(check_format(decode(head)), name, tenant, id)
     end
     return reviews[name]
 end
 
-function records.add_review(tenant, id, review)
-    review.format, review.has_all_steps = FORMAT, true
-    records.change(attach(review, keys.name(tenant, id), tenant, id))
-    return review
-end
-
-function records.erase_review(review)
-    call('UNLINK', review.key, keys.results(review.name))
-    review.erased = true
-    reviews[review.name] = false
-end
-
--- What to write: a record, or a text for an opaque field.
 local function writes_of(review)
-    if not review.writes then
-        review.writes = {}
+    local place = getmetatable(review)
+    if not place.writes then
+        place.writes = { head = nil, context = nil, details = nil, findings = nil } -- sized, since growing costs most
         changed_reviews[#changed_reviews + 1] = review
     end
-    return review.writes
+    return place.writes
 end
 
 function records.change(review)
@@ -70,55 +69,63 @@ function records.change(review)
 end
 
 function records.change_step(review, step)
-    writes_of(review)['step:' .. step.id] = step
-end
-
-function records.field(review, field)
-    if review.fields[field] == nil then
-        review.fields[field] = call('HGET', review.key, field)
-    end
-    return review.fields[field] or nil
+    writes_of(review)[step.id] = step
 end
 
 function records.set_field(review, field, value)
-    review.fields[field] = value or false
-    if value then
-        writes_of(review)[field] = value
-    end
+    writes_of(review)[field] = value
 end
 
-local function attach_step(review, id, packed)
-    local step = packed and decode(packed, formats.step)
-    if step then
-        step.id = id
-    end
-    review.steps[id] = step
+function records.add_review(tenant, id, review, context, details)
+    local place = getmetatable(attach(review, keys.name(tenant, id), tenant, id))
+    place.context, place.has_all_steps = context, true
+    records.change(review)
+    records.set_field(review, 'context', context)
+    records.set_field(review, 'details', details)
+    return review
 end
+
+function records.erase_review(review)
+    call('UNLINK', review.key, keys.results(review.name))
+    getmetatable(review).writes = false
+    reviews[review.name] = false
+end
+
+function records.is_erased(review)
+    return reviews[review.name] ~= review
+end
+
+-- `field` is `context` or `details`, which never change.
+function records.field(review, field)
+    local place = getmetatable(review)
+    place[field] = place[field] or (place.writes and place.writes[field]) or call('HGET', place.key, field)
+    return place[field] or nil
+end
+
+local opaque_fields = { head = true, context = true, details = true, document = true, findings = true }
 
 function records.step(review, id)
-    if review.steps[id] == nil and not review.has_all_steps then
-        attach_step(review, id, call('HGET', review.key, 'step:' .. id))
+    local steps = review.steps
+    if steps[id] == nil and not review.has_all_steps and not opaque_fields[id] then
+        local packed = call('HGET', review.key, id)
+        steps[id] = packed and decode(packed)
     end
-    return review.steps[id]
+    return steps[id]
 end
 
 -- A list, so that the caller may add steps as it goes.
 function records.all_steps(review)
+    local steps, all = review.steps, {}
     if not review.has_all_steps then
         local stored = call('HGETALL', review.key)
         for i = 1, #stored, 2 do
-            local field, value = stored[i], stored[i + 1]
-            local id = string.match(field, '^step:(.*)')
-            if id and review.steps[id] == nil then
-                attach_step(review, id, value)
-            elseif not id and review.fields[field] == nil then
-                review.fields[field] = value
+            if steps[stored[i]] == nil and not opaque_fields[stored[i]] then
+                steps[stored[i]] = decode(stored[i + 1])
             end
         end
-        review.has_all_steps = true
+        getmetatable(review).has_all_steps = true
     end
-    local all = {}
-    for _, step in pairs(review.steps) do
+    for _, step in pairs(steps) do
         all[#all + 1] = step or nil
     end
     return all
@@ -128,7 +135,7 @@ end
 
 local function read_packed(key, field)
     local packed = call('HGET', key, field)
-    return packed and cmsgpack.unpack(packed)
+    return packed and decode(packed)
 end
 
 function records.tenant(id)
@@ -151,10 +158,16 @@ function records.tenant_limits(id)
     return tenant_limits[id]
 end
 
--- Plans: {name, agents = {{name, lane, tokens, skipped, optional, chooses, batch}...}}
+-- Plans: {name, agents = {{name, lane, prompt_bytes, skipped, optional, chooses, batch}...}}
 
 function records.plan(digest)
-    plans[digest] = plans[digest] or read_packed(keys.plan(digest), 'outline')
+    if not plans[digest] then
+        local outline = call('HGET', keys.plan(digest), 'outline')
+        plans[digest] = outline and decode(outline)
+        if outline then
+            plans[digest].outline = outline
+        end
+    end
     return plans[digest]
 end
 
@@ -173,7 +186,7 @@ function records.holding(worker, serial)
         return changes[serial]
     end
     local packed = call('HGET', keys.holdings(worker), serial)
-    return packed and decode(packed, formats.holding)
+    return packed and decode(packed)
 end
 
 -- `holding` is false to remove it.
@@ -185,34 +198,34 @@ end
 -- Writing
 
 -- `unpack` fails near 8,000 values.
-local function call_in_chunks(command, key, words)
-    for first = 1, #words, 2000 do
-        call(command, key, unpack(words, first, min(first + 1999, #words)))
+local function call_in_chunks(command, key, words, count)
+    for first = 1, count, 2000 do
+        call(command, key, unpack(words, first, min(first + 1999, count)))
     end
 end
 
--- Applies `changes` to a hash: `pack` makes a value's stored form, and without one the field is removed.
+-- Applies `changes` to a hash: `pack` makes a table's stored form, and without one the field is removed.
 local function write_hash(key, changes, pack)
-    local kept, removed = {}, {}
+    local kept, count, removed = { nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil }, 0, nil
     for field, value in pairs(changes) do
-        local packed = value and pack(value, field)
+        local packed = value and (type(value) == 'string' and value or pack(value))
         if packed then
-            kept[#kept + 1] = field
-            kept[#kept + 1] = packed
+            kept[count + 1], kept[count + 2], count = field, packed, count + 2
         else
+            removed = removed or {}
             removed[#removed + 1] = field
         end
     end
-    call_in_chunks('HSET', key, kept)
-    call_in_chunks('HDEL', key, removed)
+    call_in_chunks('HSET', key, kept, count)
+    call_in_chunks('HDEL', key, removed, removed and #removed or 0)
 end
 
-local function pack_review_field(value, field)
-    return type(value) == 'string' and value or encode(value, field == 'head' and formats.review or formats.step)
-end
-
-local function pack_holding(holding)
-    return encode(holding, formats.holding)
+-- Also ahead of the batch's end, for an operation that reads the review as it is stored.
+function records.write_review(review)
+    if review.writes then
+        write_hash(review.key, review.writes, encode)
+        getmetatable(review).writes = false
+    end
 end
 
 -- An idle share is kept only for what it has spent of a rate, and a tenant only while it has something.
@@ -225,7 +238,7 @@ local function pack_tenant(tenant)
             tenant.shares[lane] = nil
         end
     end
-    return has_something and cmsgpack.pack(tenant)
+    return has_something and encode(tenant)
 end
 
 local function write_members(key, changes)
@@ -238,14 +251,14 @@ local function write_members(key, changes)
             removed[#removed + 1] = member
         end
     end
-    call_in_chunks('ZADD', key, kept)
-    call_in_chunks('ZREM', key, removed)
+    call_in_chunks('ZADD', key, kept, #kept)
+    call_in_chunks('ZREM', key, removed, #removed)
 end
 
 -- For an operation that reads a worker's holdings as a whole.
 function records.write_holdings()
     for worker, changes in pairs(holdings) do
-        write_hash(keys.holdings(worker), changes, pack_holding)
+        write_hash(keys.holdings(worker), changes, encode)
     end
     holdings = {}
 end
@@ -262,9 +275,7 @@ function records.write()
     records.write_members()
     records.write_holdings()
     for _, review in ipairs(changed_reviews) do
-        if not review.erased then
-            write_hash(review.key, review.writes, pack_review_field)
-        end
+        records.write_review(review)
     end
     write_hash(keys.tenants, changed_tenants, pack_tenant)
     for digest, plan in pairs(plans) do
@@ -273,6 +284,6 @@ function records.write()
         end
     end
     if fleet_changed then
-        call('SET', keys.fleet, cmsgpack.pack(fleet))
+        call('SET', keys.fleet, encode(fleet))
     end
 end

@@ -13,7 +13,7 @@ end
 
 -- Nothing, if it is not a MessagePack table.
 local function unpack_table(payload)
-    local ok, value = pcall(cmsgpack.unpack, payload)
+    local ok, value = pcall(decode, payload)
     return ok and type(value) == 'table' and value or nil
 end
 
@@ -131,7 +131,7 @@ local function set_aside(tenant, review, step, result)
             call('UNLINK', key)
         end
     elseif step and step.agent and step.state == 'aborted' and review.blob and not result.stashed then
-        runs.store_result(review, 'late:' .. step.id, cmsgpack.pack(result))
+        runs.store_result(review, 'late:' .. step.id, encode(result))
     end
 end
 
@@ -217,5 +217,5 @@ function operations.get_end(tenant, id, token)
         return views.whole(review)
     end
     local view = call('HGET', keys.unsent, token)
-    return view and cmsgpack.unpack(view)
+    return view and decode(view)
 end

@@ -25,6 +25,7 @@ end
 local function add_review(tenant, new, bytes)
     local token = tokens.mint(new.nonce)
     local review = records.add_review(tenant, new.id, {
+        format = FORMAT,
         first_token = token,
         run = 0,
         digest = new.digest,
@@ -38,9 +39,7 @@ local function add_review(tenant, new, bytes)
         is_text = new.is_text or nil,
         file_url = new.file_url,
         has_callback = new.has_callback or nil,
-    })
-    records.set_field(review, 'context', new.context)
-    records.set_field(review, 'details', new.details)
+    }, new.context, new.details)
     records.use_plan(new.plan, 1)
     admission.count_bytes(review, bytes)
     runs.list(review, 0)
@@ -111,7 +110,7 @@ local function rerun(review)
     for _, step in ipairs(unfinished) do
         local late = review.result_bytes and call('HGET', keys.results(review.name), 'late:' .. step.id)
         if late and steps.is_open(step) then
-            results.succeed(review, step, cmsgpack.unpack(late))
+            results.succeed(review, step, decode(late))
         elseif steps.is_open(step) then
             steps.wait(review, step)
         end

@@ -13,35 +13,30 @@ end
 
 -- Hands out the merge of a review whose calls are all done.
 function runs.merge(review, wait_ms)
-    local results = {}
-    local stored = review.result_bytes and call('HGETALL', keys.results(review.name)) or {}
-    for i = 1, #stored, 2 do
-        results[stored[i]] = stored[i + 1]
-    end
-    local agents, contributions = records.plan(review.plan).agents, {}
-    for _, step in ipairs(#stored > 0 and steps.sorted(review) or {}) do
-        if results[step.id] then
-            contributions[#contributions + 1] = { agent = agents[step.agent].name, findings = results[step.id] }
-        end
-    end
-    outbox.merges[#outbox.merges + 1] =
-        { context = records.field(review, 'context'), id = review.id, token = review.token, contributions = contributions }
+    local stored = review.result_bytes and call('HGETALL', keys.results(review.name))
+    outbox.merges[#outbox.merges + 1] = {
+        context = records.field(review, 'context'),
+        id = review.id,
+        token = review.token,
+        outline = records.plan(review.plan).outline,
+        results = stored,
+    }
     review.repeat_at = now + wait_ms
     records.change(review)
     outbox.remind(review, review.repeat_at)
 end
 
 function runs.announce(review, wait_ms)
-    outbox.ends[#outbox.ends + 1] = views.whole(review)
     review.repeat_at = now + wait_ms
     records.change(review)
     outbox.remind(review, review.repeat_at)
+    outbox.ends[#outbox.ends + 1] = views.whole(review)
 end
 
 -- Announces an end that no review shows.
-function runs.announce_alone(view)
-    call('HSET', keys.unsent, view.token, cmsgpack.pack(view))
-    call('ZADD', keys.unsent_due, now + PUBLISH_WAIT_MS, view.token)
+function runs.announce_alone(token, view)
+    call('HSET', keys.unsent, token, encode(view))
+    call('ZADD', keys.unsent_due, now + PUBLISH_WAIT_MS, token)
 end
 
 local function abort_steps(review)
@@ -102,7 +97,7 @@ end
 -- Before a review moves on from an ended run, whose end must be announced all the same.
 function runs.leave_behind(review)
     if not review.announced then
-        runs.announce_alone(views.whole(review))
+        runs.announce_alone(review.token, views.whole(review))
     end
     abort_steps(review)
     records.set_member(keys.texts, review.name, false)
@@ -176,10 +171,11 @@ local function report_loss(review, tenant, context, ref)
         return
     end
     if not review then
-        local view = { context = context, id = ref.review, token = ref.token, run = ref.run, status = 'failed' }
-        view.created, view.finished, view.error, view.agents = floor(minted_us / 1000), now, LOST, {}
+        local head = { status = 'failed', token = ref.token, first_token = ref.token, run = ref.run }
+        head.finished, head.error = now, LOST
+        local view = views.of_head(ref.review, head, context)
         runs.bury(name, ref.token)
-        runs.announce_alone(view)
+        runs.announce_alone(ref.token, view)
         outbox.ends[#outbox.ends + 1] = view
     elseif review.finished and review.status ~= 'completed' then
         runs.leave_behind(review)

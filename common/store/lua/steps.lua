@@ -74,6 +74,8 @@ end
 function steps.rest(review, step, wait_ms, cause)
     gate.leave(review, step)
     step.state, step.due, step.cause, step.suspect_since = 'resting', now + wait_ms, cause, nil
+    review.has_rested = true
+    records.change(review)
     steps.note(review, step, 'retrying', cause.code)
     if wait_ms > 0 then
         outbox.remind(review, step.due)

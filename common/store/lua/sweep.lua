@@ -36,7 +36,7 @@ local function visit(name)
     if not review then
         return records.set_member(keys.due, name, false)
     elseif not review.finished and review.deadline <= now then
-        local waiting = views.whole(review).waiting
+        local waiting = views.waiting(review)
         local message = 'the review did not end by its deadline' .. (waiting and '; ' .. waiting.message or '')
         runs.finish(review, 'failed', { code = 'deadline_exceeded', message = message })
     end
@@ -59,7 +59,7 @@ end
 local function announce_unsent()
     for _, token in ipairs(overdue(keys.unsent_due, now)) do
         local view = call('HGET', keys.unsent, token)
-        outbox.ends[#outbox.ends + 1] = view and cmsgpack.unpack(view) or nil
+        outbox.ends[#outbox.ends + 1] = view and decode(view) or nil
         records.set_member(keys.unsent_due, token, view and now + REPUBLISH_WAIT_MS)
     end
 end
@@ -89,7 +89,7 @@ local function revoke_leases()
     for _, worker in ipairs(overdue(keys.workers, now)) do
         local held = call('HRANDFIELD', keys.holdings(worker), budget, 'WITHVALUES')
         for i = 1, #held, 2 do
-            guarded(claims.revoke, worker, tonumber(held[i]), decode(held[i + 1], formats.holding))
+            guarded(claims.revoke, worker, tonumber(held[i]), decode(held[i + 1]))
         end
         budget = budget - #held / 2
         if budget == 0 then
