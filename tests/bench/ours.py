@@ -2,11 +2,14 @@
 
 import json
 import subprocess
+from contextlib import suppress
+
+from confluent_kafka import KafkaException
 
 from bench import usage
 from bench.endpoint import INSTRUMENTS
 from bench.system import PROMPTS, System
-from support import GATEWAY_KEY, Fleet, Kafka
+from support import GATEWAY_KEY, Fleet, Kafka, wait_until
 
 
 class Reviewfleet(System):
@@ -47,7 +50,12 @@ class Reviewfleet(System):
 
     def event_offsets(self):
         """Where the next events will be."""
-        ends = self.fleet.kafka.end_offsets(self.fleet.topic("events").name)
+
+        def read():
+            with suppress(KafkaException):  # while a new topic has no leader
+                return self.fleet.kafka.end_offsets(self.fleet.topic("events").name)
+
+        ends = wait_until(read, "the offsets of the events")
         return [ends[partition] for partition in sorted(ends)]
 
     def _run(self, order):

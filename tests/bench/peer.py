@@ -78,7 +78,7 @@ class BullMQ(Peer):
 class PythonPeer(Peer):
     @staticmethod
     def install():
-        venv.create(CACHE / "python", with_pip=True)
+        venv.create(CACHE / "python", symlinks=True, with_pip=True)
         subprocess.run([CACHE / "python/bin/pip", "install", "-qr", SOURCES / "requirements.txt"], check=True)
 
     def command(self, role):

@@ -253,7 +253,7 @@ int main(int argc, char **argv)
 
     clock_t cpu_before = clock();
     load.began_us = g_get_monotonic_time();
-    timer_soon(load.timer);
+    start_what_is_due(&load);
     event_base_dispatch(load.loop);
 
     double seconds = (double)(g_get_monotonic_time() - load.began_us) / 1e6;
