@@ -78,7 +78,7 @@ static void query_lag(void *data)
 {
     struct backlog_gauges *gauges = data;
     if (!gauges->admin)
-        gauges->admin = kafka_admin_new(gauges->config, NULL, &gauges->problem);
+        gauges->admin = kafka_admin_new(gauges->config, &gauges->problem);
     if (gauges->admin)
         gauges->lag = kafka_lag_query(gauges->admin, gauges->config, false, clock_steady_ms() + QUERY_TIMEOUT_MS,
                                       &gauges->problem);

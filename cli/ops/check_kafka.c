@@ -21,7 +21,7 @@ void check_kafka(struct checkup *checkup)
 {
     const struct config *config = checkup->ops->config;
     struct problem problem;
-    g_autoptr(kafka_admin) admin = kafka_admin_new(config, NULL, &problem);
+    g_autoptr(kafka_admin) admin = kafka_admin_new(config, &problem);
     g_autoptr(kafka_metadata) metadata =
         admin ? kafka_admin_metadata(admin, clock_steady_ms() + OPS_TIMEOUT_MS, &problem) : NULL;
     if (!metadata) {

@@ -4,6 +4,7 @@
 
 struct dead_topic {
     struct kafka_admin *admin;
+    rd_kafka_t *handle;                    /* the admin's, for our group */
     rd_kafka_topic_partition_list_t *next; /* by partition, as are the ends */
     rd_kafka_topic_partition_list_t *ends;
     rd_kafka_message_t *fetched;
@@ -15,12 +16,14 @@ struct dead_topic *dead_topic_open(const struct config *config, bool skip_replay
     int64_t deadline_ms = clock_steady_ms() + 2 * OPS_TIMEOUT_MS;
     g_autofree char *group = ops_group(config);
     g_autoptr(dead_topic) dead = g_new0(struct dead_topic, 1);
-    struct kafka_admin *admin = dead->admin = kafka_admin_new(config, group, problem);
+    struct kafka_admin *admin = dead->admin = kafka_admin_new(config, problem);
     g_autoptr(kafka_metadata) metadata = admin ? kafka_admin_metadata(admin, deadline_ms, problem) : NULL;
     const rd_kafka_metadata_topic_t *topic =
         metadata ? kafka_metadata_topic(metadata, config->topics[TOPIC_DEAD], problem) : NULL;
     if (!topic || !(dead->next = kafka_admin_offsets(admin, topic, RD_KAFKA_OFFSET_BEGINNING, deadline_ms, problem)) ||
         !(dead->ends = kafka_admin_offsets(admin, topic, RD_KAFKA_OFFSET_END, deadline_ms, problem)))
+        return NULL;
+    if (!(dead->handle = kafka_admin_group_handle(admin, group, problem)))
         return NULL;
     if (skip_replayed) {
         g_autoptr(rd_kafka_topic_partition_list_t) noted =
@@ -30,7 +33,7 @@ struct dead_topic *dead_topic_open(const struct config *config, bool skip_replay
         for (int i = 0; i < noted->cnt; i++)
             dead->next->elems[i].offset = MAX(dead->next->elems[i].offset, noted->elems[i].offset);
     }
-    rd_kafka_assign(kafka_admin_handle(admin), dead->next);
+    rd_kafka_assign(dead->handle, dead->next);
     return g_steal_pointer(&dead);
 }
 
@@ -46,10 +49,9 @@ void dead_topic_free(struct dead_topic *dead)
     drop_letter(dead);
     g_clear_pointer(&dead->next, rd_kafka_topic_partition_list_destroy);
     g_clear_pointer(&dead->ends, rd_kafka_topic_partition_list_destroy);
-    if (dead->admin) {
-        rd_kafka_assign(kafka_admin_handle(dead->admin), NULL);
-        kafka_admin_free(dead->admin);
-    }
+    if (dead->handle)
+        rd_kafka_assign(dead->handle, NULL);
+    g_clear_pointer(&dead->admin, kafka_admin_free);
     g_free(dead);
 }
 
@@ -68,8 +70,7 @@ bool dead_topic_next(struct dead_topic *dead, const struct kafka_message **lette
             continue;
         }
         drop_letter(dead);
-        rd_kafka_message_t *fetched = dead->fetched =
-            rd_kafka_consumer_poll(kafka_admin_handle(dead->admin), 2 * OPS_TIMEOUT_MS);
+        rd_kafka_message_t *fetched = dead->fetched = rd_kafka_consumer_poll(dead->handle, 2 * OPS_TIMEOUT_MS);
         if (!fetched || (fetched->err && fetched->err != RD_KAFKA_RESP_ERR__PARTITION_EOF))
             return problem_set(problem, "kafka_away", "cannot read %s: %s", dead->ends->elems->topic,
                                fetched ? rd_kafka_message_errstr(fetched) : "Kafka did not answer in time");
@@ -88,7 +89,7 @@ bool dead_topic_next(struct dead_topic *dead, const struct kafka_message **lette
 
 bool dead_topic_note(struct dead_topic *dead, struct problem *problem)
 {
-    rd_kafka_resp_err_t error = rd_kafka_commit(kafka_admin_handle(dead->admin), dead->next, false);
+    rd_kafka_resp_err_t error = rd_kafka_commit(dead->handle, dead->next, false);
     return !error || problem_set(problem, "kafka_away", "cannot note what was replayed, so it will be listed again: %s",
                                  rd_kafka_err2str(error));
 }

@@ -94,7 +94,7 @@ static int run(const struct command *command, int argc, char **argv)
     if (!ops_open(&ops, command, path) || !ops_open_store(&ops, command))
         return COMMAND_FAILED;
     struct problem problem;
-    g_autoptr(kafka_admin) admin = kafka_admin_new(ops.config, NULL, &problem);
+    g_autoptr(kafka_admin) admin = kafka_admin_new(ops.config, &problem);
     if (!admin)
         return command_fail(command, "%s", problem.message);
     if (!watches)

@@ -142,7 +142,7 @@ static void print_outcome(const struct config *config, kafka_metadata *before, k
 /* `replicas` is 0 for as many as are safe and the cluster has. */
 static bool make_topics(const struct config *config, int replicas, int64_t deadline_ms, struct problem *problem)
 {
-    g_autoptr(kafka_admin) admin = kafka_admin_new(config, NULL, problem);
+    g_autoptr(kafka_admin) admin = kafka_admin_new(config, problem);
     g_autoptr(kafka_metadata) before = admin ? kafka_admin_metadata(admin, deadline_ms, problem) : NULL;
     /* A cluster that is just starting shows its brokers one by one. */
     while (before && before->broker_cnt < MAX(replicas, 1)) {

@@ -64,12 +64,13 @@ static size_t read_body(char *room, G_GNUC_UNUSED size_t one, size_t size, void 
     struct http_transfer *transfer = data;
     size_t filled = 0;
     while (filled < size && transfer->body.length) {
-        struct slice piece = slice_of_bytes(g_queue_peek_head(&transfer->body));
-        size_t count = MIN(size - filled, piece.size - transfer->piece_sent);
-        memcpy(room + filled, piece.data + transfer->piece_sent, count);
+        size_t piece_size;
+        const char *piece = g_bytes_get_data(g_queue_peek_head(&transfer->body), &piece_size);
+        size_t count = MIN(size - filled, piece_size - transfer->piece_sent);
+        memcpy(room + filled, piece + transfer->piece_sent, count);
         filled += count;
         transfer->piece_sent += count;
-        if (transfer->piece_sent == piece.size) {
+        if (transfer->piece_sent == piece_size) {
             g_bytes_unref(g_queue_pop_head(&transfer->body));
             transfer->piece_sent = 0;
         }

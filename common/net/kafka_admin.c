@@ -8,10 +8,11 @@ enum {
 };
 
 struct kafka_admin {
+    const struct config *config;
     rd_kafka_t *handle;
     rd_kafka_topic_t *topics[TOPIC_COUNT]; /* holding them makes metadata be about them */
-    char *brokers;
-    char reason[400]; /* of the last failure to connect */
+    GHashTable *group_handles;             /* by name */
+    char reason[400];                      /* of the last failure to connect */
     bool refused;
 };
 
@@ -29,38 +30,58 @@ static void on_error(G_GNUC_UNUSED rd_kafka_t *handle, int error, const char *re
     admin->refused |= error == RD_KAFKA_RESP_ERR__AUTHENTICATION;
 }
 
-struct kafka_admin *kafka_admin_new(const struct config *config, const char *group, struct problem *problem)
+/* `group` may be NULL. */
+static rd_kafka_t *open_handle(struct kafka_admin *admin, const char *group, struct problem *problem)
 {
     const struct kafka_setting settings[] = {
         {"enable.auto.commit", "false"}, {"enable.partition.eof", "true"},   {"auto.offset.reset", "earliest"},
         {"fetch.wait.max.ms", "10"},     {group ? "group.id" : NULL, group}, {0},
     };
-    rd_kafka_conf_t *conf = kafka_conf_new(config, settings, problem);
+    rd_kafka_conf_t *conf = kafka_conf_new(admin->config, settings, problem);
     if (!conf)
         return NULL;
-    g_autofree struct kafka_admin *admin = g_new0(struct kafka_admin, 1);
     /* A partition's end is then what Kafka's own tools call its end, open transactions or not. */
     rd_kafka_conf_set(conf, "isolation.level", "read_uncommitted", NULL, 0);
     rd_kafka_conf_set(conf, "log.queue", "false", NULL, 0);
     rd_kafka_conf_set_log_cb(conf, NULL);
     rd_kafka_conf_set_error_cb(conf, on_error);
     rd_kafka_conf_set_opaque(conf, admin);
-    admin->handle = kafka_handle_new(RD_KAFKA_CONSUMER, conf, problem);
+    return kafka_handle_new(RD_KAFKA_CONSUMER, conf, problem);
+}
+
+static void free_handle(void *handle)
+{
+    kafka_handle_free(handle);
+}
+
+struct kafka_admin *kafka_admin_new(const struct config *config, struct problem *problem)
+{
+    g_autofree struct kafka_admin *admin = g_new0(struct kafka_admin, 1);
+    admin->config = config;
+    admin->handle = open_handle(admin, NULL, problem);
     if (!admin->handle)
         return NULL;
     for (enum topic topic = 0; topic < TOPIC_COUNT; topic++)
         admin->topics[topic] = rd_kafka_topic_new(admin->handle, config->topics[topic], NULL);
-    admin->brokers = g_strdup(config->kafka.brokers);
+    admin->group_handles = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_handle);
     return g_steal_pointer(&admin);
 }
 
 void kafka_admin_free(struct kafka_admin *admin)
 {
+    g_hash_table_unref(admin->group_handles);
     for (enum topic topic = 0; topic < TOPIC_COUNT; topic++)
         rd_kafka_topic_destroy(admin->topics[topic]);
     kafka_handle_free(admin->handle);
-    g_free(admin->brokers);
     g_free(admin);
+}
+
+rd_kafka_t *kafka_admin_group_handle(struct kafka_admin *admin, const char *group, struct problem *problem)
+{
+    rd_kafka_t *handle = g_hash_table_lookup(admin->group_handles, group);
+    if (!handle && (handle = open_handle(admin, group, problem)))
+        g_hash_table_insert(admin->group_handles, g_strdup(group), handle);
+    return handle;
 }
 
 rd_kafka_t *kafka_admin_handle(const struct kafka_admin *admin)
@@ -82,7 +103,7 @@ kafka_metadata *kafka_admin_metadata(struct kafka_admin *admin, int64_t deadline
         }
         rd_kafka_poll(admin->handle, PAUSE_MS);
     } while (!admin->refused && clock_steady_ms() < deadline_ms);
-    problem_set(problem, "kafka_away", "Kafka at %s: %s", admin->brokers,
+    problem_set(problem, "kafka_away", "Kafka at %s: %s", admin->config->kafka.brokers,
                 *admin->reason ? admin->reason : rd_kafka_err2str(error));
     return NULL;
 }
@@ -135,27 +156,20 @@ rd_kafka_topic_partition_list_t *kafka_admin_committed(struct kafka_admin *admin
                                                        const rd_kafka_metadata_topic_t *topic, int64_t deadline_ms,
                                                        struct problem *problem)
 {
-    g_autoptr(rd_kafka_topic_partition_list_t) list = partitions_of(topic, RD_KAFKA_OFFSET_INVALID);
-    rd_kafka_ListConsumerGroupOffsets_t *question = rd_kafka_ListConsumerGroupOffsets_new(group, list);
-    struct kafka_request request = kafka_request_begin(admin, deadline_ms);
-    rd_kafka_ListConsumerGroupOffsets(admin->handle, &question, 1, request.options, request.queue);
-    rd_kafka_ListConsumerGroupOffsets_destroy(question);
-    g_autofree char *what = g_strdup_printf("read the offsets of the group %s", group);
-    g_autoptr(rd_kafka_event_t) result = kafka_request_end(request, what, problem);
-    if (!result)
+    rd_kafka_t *handle = kafka_admin_group_handle(admin, group, problem);
+    if (!handle)
         return NULL;
+    /* Its errors would pile up. */
+    rd_kafka_poll(handle, 0);
+    for (rd_kafka_message_t *complaint; (complaint = rd_kafka_consumer_poll(handle, 0));)
+        rd_kafka_message_destroy(complaint);
 
-    const rd_kafka_group_result_t *answer = rd_kafka_ListConsumerGroupOffsets_result_groups(result, &(size_t){0})[0];
-    const rd_kafka_topic_partition_list_t *offsets = rd_kafka_group_result_partitions(answer);
-    rd_kafka_resp_err_t error = rd_kafka_error_code(rd_kafka_group_result_error(answer));
-    if (error || (error = first_error(offsets))) {
-        problem_set(problem, "kafka_away", "cannot %s: %s", what, rd_kafka_err2str(error));
-        return NULL;
-    }
-    for (int i = 0; i < offsets->cnt; i++)
-        rd_kafka_topic_partition_list_set_offset(list, topic->topic, offsets->elems[i].partition,
-                                                 offsets->elems[i].offset);
-    return g_steal_pointer(&list);
+    g_autoptr(rd_kafka_topic_partition_list_t) list = partitions_of(topic, RD_KAFKA_OFFSET_INVALID);
+    rd_kafka_resp_err_t error = rd_kafka_committed(handle, list, time_left_ms(deadline_ms));
+    if (!error && !(error = first_error(list)))
+        return g_steal_pointer(&list);
+    problem_set(problem, "kafka_away", "cannot read the offsets of the group %s: %s", group, rd_kafka_err2str(error));
+    return NULL;
 }
 
 struct kafka_request kafka_request_begin(struct kafka_admin *admin, int64_t deadline_ms)

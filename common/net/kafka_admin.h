@@ -10,12 +10,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(kafka_metadata, rd_kafka_metadata_destroy)
 
 typedef struct kafka_admin kafka_admin;
 
-/* Joins no group, but may keep offsets under `group` unless that is NULL. Fails only on bad properties. */
-struct kafka_admin *kafka_admin_new(const struct config *config, const char *group, struct problem *problem);
+/* Borrows `config`. Fails only on bad properties. */
+struct kafka_admin *kafka_admin_new(const struct config *config, struct problem *problem);
 void kafka_admin_free(struct kafka_admin *admin);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(kafka_admin, kafka_admin_free)
 
 rd_kafka_t *kafka_admin_handle(const struct kafka_admin *admin);
+/* One that reads and keeps offsets under `group`, without joining it. librdkafka's admin calls about groups would need
+ * no such thing, but in 2.0 they abort the process when the coordinator is slow to reach or lacks the request. */
+rd_kafka_t *kafka_admin_group_handle(struct kafka_admin *admin, const char *group, struct problem *problem);
 
 /* The brokers and our topics. NULL with `kafka_away` and the reason, which is at once if our password is refused. */
 kafka_metadata *kafka_admin_metadata(struct kafka_admin *admin, int64_t deadline_ms, struct problem *problem);

@@ -1,5 +1,7 @@
 #include "common/net/kafka_lag.h"
 
+#define OWNERS_TIMEOUT_MS 2000
+
 static bool query_topic(struct kafka_admin *admin, const struct config *config, kafka_metadata *metadata,
                         struct topic_lag *out, int64_t deadline_ms, struct problem *problem)
 {
@@ -32,43 +34,47 @@ static bool query_topic(struct kafka_admin *admin, const struct config *config, 
     return true;
 }
 
-static void note_owner(struct topic_lag *topic, const char *topic_name, const rd_kafka_MemberDescription_t *member)
+/* A big-endian number, or 0 past the end. */
+static size_t take_number(struct slice *bytes, size_t size)
 {
-    const rd_kafka_topic_partition_list_t *owned =
-        rd_kafka_MemberAssignment_partitions(rd_kafka_MemberDescription_assignment(member));
-    for (int i = 0; owned && i < owned->cnt; i++) {
-        size_t number = (size_t)owned->elems[i].partition;
-        if (!g_str_equal(owned->elems[i].topic, topic_name) || number >= topic->partition_count ||
-            topic->partitions[number].owner)
-            continue;
-        topic->partitions[number].owner = g_utf8_make_valid(rd_kafka_MemberDescription_consumer_id(member), -1);
-        topic->partitions[number].host = g_utf8_make_valid(rd_kafka_MemberDescription_host(member), -1);
+    size_t number = 0;
+    for (; size && bytes->size; size--, bytes->size--)
+        number = number << 8 | (uint8_t)*bytes->data++;
+    return size ? 0 : number;
+}
+
+static void note_owner(const struct config *config, struct topic_lag *topic,
+                       const struct rd_kafka_group_member_info *member)
+{
+    /* Kafka's ConsumerProtocolAssignment: a version, then a list of topics, each a name and a list of partitions. */
+    struct slice bytes = {member->member_assignment, (size_t)MAX(member->member_assignment_size, 0)};
+    take_number(&bytes, 2);
+    for (size_t topics = take_number(&bytes, 4); topics && bytes.size; topics--) {
+        size_t name_size = take_number(&bytes, 2);
+        struct slice name = {bytes.data, MIN(name_size, bytes.size)};
+        bytes = (struct slice){name.data + name.size, bytes.size - name.size};
+        for (size_t partitions = take_number(&bytes, 4); partitions && bytes.size; partitions--) {
+            size_t number = take_number(&bytes, 4);
+            if (!slice_equals(name, config->topics[topic->topic]) || number >= topic->partition_count ||
+                topic->partitions[number].owner)
+                continue;
+            topic->partitions[number].owner = g_utf8_make_valid(member->member_id, -1);
+            topic->partitions[number].host = g_utf8_make_valid(member->client_host, -1);
+        }
     }
 }
 
-/* The broker of `dev` cannot describe a group, and librdkafka 2.0 aborts the process that asks it to. */
-static bool knows_owners(struct kafka_admin *admin)
+/* The lag stands without them, and the broker of `dev` cannot tell them, so a failure here is none. */
+static void query_owners(struct kafka_admin *admin, const struct config *config, struct topic_lag *topic)
 {
-    char *cluster = rd_kafka_clusterid(kafka_admin_handle(admin), 0);
-    bool is_mock = cluster && g_str_has_prefix(cluster, "mockCluster");
-    rd_kafka_mem_free(kafka_admin_handle(admin), cluster);
-    return !is_mock;
-}
-
-/* The lag stands without them, so a failure here is none. */
-static void query_owners(struct kafka_admin *admin, const struct config *config, struct topic_lag *topic,
-                         int64_t deadline_ms)
-{
-    const char *group = config->groups[topic->group];
-    struct kafka_request request = kafka_request_begin(admin, deadline_ms);
-    rd_kafka_DescribeConsumerGroups(kafka_admin_handle(admin), &group, 1, request.options, request.queue);
-    g_autoptr(rd_kafka_event_t) result = kafka_request_end(request, "describe the group", &(struct problem){0});
-    if (!result)
+    const struct rd_kafka_group_list *list = NULL;
+    rd_kafka_list_groups(kafka_admin_handle(admin), config->groups[topic->group], &list, OWNERS_TIMEOUT_MS);
+    if (!list)
         return;
-    const rd_kafka_ConsumerGroupDescription_t *description =
-        rd_kafka_DescribeConsumerGroups_result_groups(result, &(size_t){0})[0];
-    for (size_t i = 0; i < rd_kafka_ConsumerGroupDescription_member_count(description); i++)
-        note_owner(topic, config->topics[topic->topic], rd_kafka_ConsumerGroupDescription_member(description, i));
+    for (int group = 0; group < list->group_cnt; group++)
+        for (int member = 0; member < list->groups[group].member_cnt; member++)
+            note_owner(config, topic, &list->groups[group].members[member]);
+    rd_kafka_group_list_destroy(list);
 }
 
 struct kafka_lag *kafka_lag_query(struct kafka_admin *admin, const struct config *config, bool with_owners,
@@ -77,6 +83,9 @@ struct kafka_lag *kafka_lag_query(struct kafka_admin *admin, const struct config
     g_autoptr(kafka_metadata) metadata = kafka_admin_metadata(admin, deadline_ms, problem);
     if (!metadata)
         return NULL;
+    /* So that they all look for their coordinators at once. */
+    for (enum group group = 0; group < GROUP_COUNT; group++)
+        kafka_admin_group_handle(admin, config->groups[group], problem);
     g_autoptr(kafka_lag) lag = g_new(struct kafka_lag, 1);
     *lag = (struct kafka_lag){{
         [LAG_REQUESTS] = {.topic = TOPIC_REQUESTS, .group = GROUP_PRODUCERS, .name = "requests"},
@@ -87,8 +96,8 @@ struct kafka_lag *kafka_lag_query(struct kafka_admin *admin, const struct config
     for (size_t i = 0; i < LAG_TOPIC_COUNT; i++)
         if (!query_topic(admin, config, metadata, &lag->topics[i], deadline_ms, problem))
             return NULL;
-    for (size_t i = 0; with_owners && knows_owners(admin) && i < LAG_TOPIC_COUNT; i++)
-        query_owners(admin, config, &lag->topics[i], deadline_ms);
+    for (size_t i = 0; with_owners && i < LAG_TOPIC_COUNT; i++)
+        query_owners(admin, config, &lag->topics[i]);
     return g_steal_pointer(&lag);
 }
 

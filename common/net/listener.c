@@ -29,8 +29,14 @@ static int listen_at_one(const struct addrinfo *addresses, int preferred_family)
 {
     const struct addrinfo *preferred = addresses;
     const struct addrinfo *other = NULL;
-    for (const struct addrinfo *address = addresses; address; address = address->ai_next)
-        *(address->ai_family == preferred_family ? &preferred : &other) = address;
+    for (const struct addrinfo *address = addresses->ai_next; address; address = address->ai_next) {
+        if (preferred->ai_family != preferred_family && address->ai_family == preferred_family) {
+            other = preferred;
+            preferred = address;
+        } else if (address->ai_family != preferred_family) {
+            other = address;
+        }
+    }
     int fd = listen_at(preferred);
     return fd < 0 && errno == EAFNOSUPPORT && other ? listen_at(other) : fd;
 }

@@ -31,7 +31,7 @@ class Agents(BackgroundServer):
 
     def release(self):
         self.holds = False
-        self._on_loop(lambda: [link.answer_held() for link in self.links])
+        self._on_loop(lambda: [link.answer_held() for link in self.connections])
 
 
 class Link(Connection):

@@ -281,7 +281,8 @@ static void a_client_that_drips_is_cut_off_and_one_that_waits_is_not(void **stat
     hold(rig, &waiting, 0);
     struct sockaddr_in address;
     getsockname(server_socket(rig), &address, &(socklen_t){sizeof address});
-    const char *openings[] = {"GET /", "GET / HTTP/1.1\r\nName: ", "POST / HTTP/1.1\r\nContent-Length: 9999\r\n\r\n"};
+    const char *openings[] = {"GET /",
+                              "GET / HTTP/1.1\r\nName: ", "POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 9999\r\n\r\n"};
     int fds[G_N_ELEMENTS(openings)];
     for (size_t i = 0; i < G_N_ELEMENTS(fds); i++) {
         fds[i] = socket(AF_INET, SOCK_STREAM, 0);

@@ -2,7 +2,7 @@
 #include <librdkafka/rdkafka.h>
 #include <librdkafka/rdkafka_mock.h>
 
-#include "common/net/kafka_admin.h"
+#include "common/net/kafka_lag.h"
 #include "common/net/kafka_reader.h"
 #include "common/net/spread.h"
 #include "tests/unit/running.h"
@@ -42,7 +42,7 @@ static int set_up(void **state)
     rig->loop = event_base_new();
     rig->log = log_new("test", LOG_LEVEL_ERROR);
     rig->writer = kafka_writer_new(rig->loop, rig->log, rig->config, &problem);
-    rig->admin = kafka_admin_new(rig->config, NULL, &problem);
+    rig->admin = kafka_admin_new(rig->config, &problem);
     rig->messages = g_ptr_array_new();
     RUN_UNTIL(rig->loop, kafka_writer_is_ready(rig->writer));
     return 0;
@@ -183,6 +183,21 @@ static void commits_follow_what_is_settled_and_are_retried(void **state)
     assert_int_equal(offset_of(rig, PARTITION_OF_FOOBAR, true), 4);
 }
 
+static void lag_outlasts_a_coordinator_that_is_late_and_a_broker_without_owners(void **state)
+{
+    struct rig *rig = *state;
+    struct problem problem;
+    write_calls(rig, NULL, 7);
+    RUN_UNTIL(rig->loop, kafka_writer_is_idle(rig->writer));
+    rd_kafka_mock_broker_set_rtt(rig->cluster, 1, 200);
+    assert_null(kafka_lag_query(rig->admin, rig->config, true, clock_steady_ms() + 700, &problem));
+    rd_kafka_mock_broker_set_rtt(rig->cluster, 1, 0);
+    g_autoptr(kafka_lag) lag =
+        kafka_lag_query(rig->admin, rig->config, true, clock_steady_ms() + 30 * SECOND_MS, &problem);
+    assert_non_null(lag);
+    assert_int_equal(lag->topics[LAG_CALLS].lag, 7);
+}
+
 TEST(runs_stay_few_and_even_at_any_rate)
 {
     for (unsigned per_ms = 1; per_ms <= 100; per_ms *= 10) {
@@ -205,6 +220,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(only_a_record_refused_alone_is_too_large, set_up, tear_down),
         cmocka_unit_test_setup_teardown(closing_calls_back_for_what_is_unsent, set_up, tear_down),
         cmocka_unit_test_setup_teardown(commits_follow_what_is_settled_and_are_retried, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(lag_outlasts_a_coordinator_that_is_late_and_a_broker_without_owners, set_up,
+                                        tear_down),
         cmocka_unit_test(runs_stay_few_and_even_at_any_rate),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
