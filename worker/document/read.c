@@ -43,9 +43,8 @@ static GBytes *decode(struct reading *reading, GBytes *file, int fd)
 
 static bool is_flat_office_file(struct slice xml)
 {
-    size_t head = MIN(xml.size, 4096);
-    return memmem(xml.data, head, "<?mso-application", strlen("<?mso-application")) ||
-           memmem(xml.data, head, "<office:document", strlen("<office:document"));
+    gssize head = (gssize)MIN(xml.size, 4096);
+    return g_strstr_len(xml.data, head, "<?mso-application") || g_strstr_len(xml.data, head, "<office:document");
 }
 
 static void read_text(struct reading *reading, GBytes *file, int fd)

@@ -119,6 +119,11 @@ bool tool_blame(struct reading *reading, enum tool tool, const struct tool_outpu
         return reading_fail(reading, EXTRACTION_FAILED, "%s was killed", tools[tool].program);
     if (strstr(output->errors, "Out of memory") || strstr(output->errors, "bad_alloc"))
         return sandbox_refuse_memory(reading->limits, &reading->problem);
+    /* LibreOffice's launcher hides how the program itself ended. */
+    if (signal_number || (tool == TOOL_SOFFICE && output->status))
+        return reading_fail(reading, "document_unreadable",
+                            "%s stopped: the file is damaged, or reading it takes more than %zu MiB of memory",
+                            tools[tool].program, (size_t)reading->limits->memory_bytes / MIB);
     return reading_fail(reading, "document_unreadable", "the file is damaged: %s could not read it",
                         tools[tool].program);
 }

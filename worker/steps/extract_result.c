@@ -28,7 +28,7 @@ static GArray *split_for(const struct document *document, const char *name, cons
 static bool has_split(const struct split *splits, size_t count, const char *endpoint)
 {
     for (size_t i = 0; i < count; i++) {
-        if (g_str_equal(splits[i].endpoint, endpoint))
+        if (g_strcmp0(splits[i].endpoint, endpoint) == 0)
             return true;
     }
     return false;
@@ -47,7 +47,7 @@ GBytes *extract_result_pack(const struct document *document, const char *text_ke
                             const struct plan *plan, size_t instructions_bytes, struct problem *problem)
 {
     g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    g_autofree struct split *splits = g_new(struct split, plan->agents->len);
+    g_autofree struct split *splits = g_new0(struct split, plan->agents->len);
     for (unsigned i = 0; i < plan->agents->len; i++) {
         const struct agent *agent = plan->agents->pdata[i];
         if (plan_skips(plan, agent) || has_split(splits, owned->len, agent->endpoint))
