@@ -13,10 +13,12 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "One program holds the producer, the worker
 set(CPACK_DEBIAN_PACKAGE_SECTION net)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 
-# The libraries come from dpkg-shlibdeps, and the programs from the list that scripts/build installs.
+# The libraries come from dpkg-shlibdeps, and the programs from the lists that scripts/build installs.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS scripts/packages/run)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS scripts/packages/run scripts/packages/readers)
 file(STRINGS scripts/packages/run programs REGEX "^[a-z0-9]")
+file(STRINGS scripts/packages/readers readers REGEX "^[a-z0-9]")
+list(APPEND programs ${readers})
 list(JOIN programs ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
 
 include(CPack)
