@@ -1,21 +1,15 @@
 #include "common/net/spread.h"
 
-#include <math.h>
-
 enum {
     RUNS_PER_SECOND = 256
 };
 
 uint32_t spread_next(struct spread *spread, int64_t now_ms)
 {
-    if (now_ms != spread->now_ms)
-        spread->recent *= exp((double)(spread->now_ms - now_ms) / 1000);
-    spread->now_ms = now_ms;
-    spread->recent++;
-
+    traffic_count(&spread->traffic, 1, now_ms);
     if (spread->left == 0 || spread_is_light(spread)) {
         spread->turn++;
-        spread->left = 1 + (unsigned)(spread->recent / RUNS_PER_SECOND);
+        spread->left = 1 + (unsigned)(spread->traffic.per_second / RUNS_PER_SECOND);
     }
     spread->left--;
     return spread->turn;
@@ -23,5 +17,5 @@ uint32_t spread_next(struct spread *spread, int64_t now_ms)
 
 bool spread_is_light(const struct spread *spread)
 {
-    return spread->recent < RUNS_PER_SECOND;
+    return spread->traffic.per_second < RUNS_PER_SECOND;
 }

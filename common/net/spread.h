@@ -6,13 +6,13 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stdint.h>
+
+#include "common/base/traffic.h"
 
 struct spread {
-    uint32_t turn;  /* modulo the partition count, it is the partition */
-    unsigned left;  /* of the current run */
-    double recent;  /* records, each fading over about a second */
-    int64_t now_ms; /* of the last one */
+    uint32_t turn; /* modulo the partition count, it is the partition */
+    unsigned left; /* of the current run */
+    struct traffic traffic;
 };
 
 /* Counts a record, and returns its turn. */

@@ -1,6 +1,7 @@
 /* store.c: batches of operations, sent one at a time.
  *
- * While one batch is with Redis the next fills up, so the busier a role is the more each round trip carries.
+ * While one batch is with Redis the next fills up, so the busier a role is the more each round trip carries. A run of
+ * the script costs as much as ten operations before it does any, so in heavy traffic a batch also lingers a moment.
  *
  *   the connection is lost     the batch goes again after the reconnect, ahead of later ones
  *   Redis forgot the script    the batch goes again with its source
@@ -12,6 +13,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/loop.h"
+#include "common/base/traffic.h"
 #include "common/net/redis.h"
 
 extern const char store_script[];
@@ -20,6 +22,8 @@ extern const size_t store_script_size;
 enum {
     MAX_BATCH_OPERATIONS = 512, /* a few milliseconds of Redis's time */
     MAX_BATCH_BYTES = 2 << 20,
+    LINGER_MS = 5,
+    HEAVY_OPERATIONS_PER_SECOND = 1000,
     PAUSE_MS = 100,
     REPLICA_WAIT_MS = REDIS_TIMEOUT_MS - 1000,
     LIST_HEADER_BYTES = 5,
@@ -49,7 +53,8 @@ struct store {
     char *script_digest;
     struct redis *redis;
     struct timer *sender;
-    GQueue batches; /* the first may be with Redis, and the last takes operations unless it was ever sent */
+    GQueue batches;         /* the first may be with Redis, and the last takes operations unless it was ever sent */
+    struct traffic traffic; /* of operations; its time is that of the last send */
     bool awaits_reply;
     bool needs_source;
     bool is_paused;
@@ -200,6 +205,12 @@ static bool is_overdue(const struct store *store, const struct batch *batch)
     return batch && store->options.patience_ms && clock_steady_ms() - batch->opened_ms > store->options.patience_ms;
 }
 
+static bool takes_more(const struct batch *batch)
+{
+    return batch && !batch->was_sent && batch->waiters->len < MAX_BATCH_OPERATIONS &&
+           batch->operations->len + batch->attached_bytes < MAX_BATCH_BYTES;
+}
+
 static void send_next(void *data)
 {
     struct store *store = data;
@@ -210,16 +221,17 @@ static void send_next(void *data)
     struct batch *batch = g_queue_peek_head(&store->batches);
     if (!batch)
         return;
+    int64_t now_ms = clock_steady_ms();
+    int64_t linger_ms = store->traffic.at_ms + LINGER_MS - now_ms;
+    if (store->traffic.per_second > HEAVY_OPERATIONS_PER_SECOND && linger_ms > 0 && takes_more(batch)) {
+        timer_start(store->sender, linger_ms);
+        return;
+    }
+    traffic_count(&store->traffic, batch->waiters->len, now_ms);
     store->awaits_reply = !store->is_paused && send_batch(store, batch);
     store->is_paused = false;
     if (!store->awaits_reply)
         timer_start(store->sender, PAUSE_MS);
-}
-
-static bool takes_more(const struct batch *batch)
-{
-    return batch && !batch->was_sent && batch->waiters->len < MAX_BATCH_OPERATIONS &&
-           batch->operations->len + batch->attached_bytes < MAX_BATCH_BYTES;
 }
 
 GString *store_begin(struct store *store, const char *name, size_t argument_count, struct waiter waiter)

@@ -14,17 +14,18 @@ local function per_ms(per_minute)
     return per_minute * (59 / 60) / 60000
 end
 
+-- False if there is no rate to keep.
 local function refill(use, limits)
     local requests, tokens_per_minute = limits.requests_per_minute, limits.tokens_per_minute
-    if not requests and not tokens_per_minute then
-        use.refilled_at, use.requests, use.tokens = nil, nil, nil
-        return
+    if not (requests or tokens_per_minute or use.refilled_at) then
+        return false
     end
     local elapsed = max(now - (use.refilled_at or now), 0)
-    use.refilled_at = now
+    use.refilled_at = (requests or tokens_per_minute) and now
     use.requests = requests and min((use.requests or 1 / 0) + elapsed * per_ms(requests), 1 + requests / 60)
     use.tokens = tokens_per_minute
         and min((use.tokens or 1 / 0) + elapsed * per_ms(tokens_per_minute), tokens_per_minute / 60)
+    return true
 end
 
 -- The limit that allows no further step, if any, and for a rate how soon that may change.
@@ -43,7 +44,8 @@ function allowance.blocker(use, limits)
 end
 
 function allowance.debit(use, limits, requests, token_count)
-    refill(use, limits)
-    use.requests = use.requests and use.requests - requests
-    use.tokens = use.tokens and use.tokens - token_count
+    if refill(use, limits) then
+        use.requests = use.requests and use.requests - requests
+        use.tokens = use.tokens and use.tokens - token_count
+    end
 end
