@@ -98,6 +98,7 @@ static void stop(void *self)
 
 const struct role_type merger_role = {
     .name = "merger",
+    .store_linger_ms = 15,
     .writes_limits = true,
     .start = start,
     .is_ready = is_ready,

@@ -65,6 +65,7 @@ static bool is_drained(void *self)
 
 const struct role_type producer_role = {
     .name = "producer",
+    .store_linger_ms = 2, /* callers wait for it */
     .store_patience_ms = 5 * SECOND_MS,
     .accepts = accepts,
     .start = start,

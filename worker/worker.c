@@ -123,6 +123,7 @@ static bool is_drained(void *self)
 
 const struct role_type worker_role = {
     .name = "worker",
+    .store_linger_ms = 15,
     .start = start,
     .is_ready = is_ready,
     .on_reload = on_reload,

@@ -53,17 +53,70 @@ static void append_escape(GString *out, char byte)
         g_string_append_printf(out, "\\u%04x", (unsigned)byte);
 }
 
+/* Appends the bytes that stand for themselves, and returns what follows them. */
+static struct slice append_plain_run(GString *out, struct slice text)
+{
+    size_t size = 0;
+    while (size + sizeof(uint64_t) <= text.size && !word_needs_escape(text.data + size))
+        size += sizeof(uint64_t);
+    while (size < text.size && !needs_escape(text.data[size]))
+        size++;
+    buffer_append(out, text.data, size);
+    return slice_after(text, size);
+}
+
 void json_escape(GString *out, struct slice text)
 {
-    for (size_t start = 0, at = 0; start < text.size; start = ++at) {
-        while (at + sizeof(uint64_t) <= text.size && !word_needs_escape(text.data + at))
-            at += sizeof(uint64_t);
-        while (at < text.size && !needs_escape(text.data[at]))
-            at++;
-        buffer_append(out, text.data + start, at - start);
-        if (at < text.size)
-            append_escape(out, text.data[at]);
+    for (; text.size && (text = append_plain_run(out, text)).size; text = slice_after(text, 1))
+        append_escape(out, text.data[0]);
+}
+
+int json_read_unit(struct slice text)
+{
+    if (text.size < JSON_UNIT_SIZE || text.data[0] != '\\' || text.data[1] != 'u')
+        return -1;
+    int unit = 0;
+    for (size_t i = 2; i < JSON_UNIT_SIZE; i++) {
+        int digit = g_ascii_xdigit_value(text.data[i]);
+        if (digit < 0)
+            return -1;
+        unit = unit << 4 | digit;
     }
+    return unit;
+}
+
+/* Appends what the escape at the front of `text` stands for, and returns the escape's size, or 0 if there is none. */
+static size_t append_unescaped(GString *out, struct slice text)
+{
+    static const char meanings[UCHAR_MAX + 1] = {
+        ['b'] = '\b', ['t'] = '\t', ['n'] = '\n', ['f'] = '\f', ['r'] = '\r', ['"'] = '"', ['\\'] = '\\', ['/'] = '/'};
+    if (text.size >= 2 && text.data[0] == '\\' && meanings[(unsigned char)text.data[1]]) {
+        buffer_append(out, &meanings[(unsigned char)text.data[1]], 1);
+        return 2;
+    }
+    int character = json_read_unit(text);
+    size_t size = JSON_UNIT_SIZE;
+    if ((character & ~0x3FF) == 0xD800) {
+        int low = json_read_unit(slice_after(text, size));
+        character = (low & ~0x3FF) == 0xDC00 ? 0x10000 + ((character & 0x3FF) << 10 | (low & 0x3FF)) : -1;
+        size += JSON_UNIT_SIZE;
+    }
+    if (character < 0 || (character & ~0x7FF) == 0xD800)
+        return 0;
+    char bytes[6];
+    buffer_append(out, bytes, (size_t)g_unichar_to_utf8((gunichar)character, bytes));
+    return size;
+}
+
+bool json_unescape(GString *out, struct slice escaped)
+{
+    if (!slice_is_utf8(escaped))
+        return false;
+    for (size_t size; escaped.size && (escaped = append_plain_run(out, escaped)).size;
+         escaped = slice_after(escaped, size))
+        if (!(size = append_unescaped(out, escaped)))
+            return false;
+    return true;
 }
 
 static void append_string(GString *out, struct slice text)

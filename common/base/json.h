@@ -41,3 +41,9 @@ void json_put_tree(GString *out, const char *key, const json_t *tree);
 
 /* Appends the inside of a string, without its quote marks. */
 void json_escape(GString *out, struct slice text);
+/* The reverse. False if the inside is not that of a valid string; `json_parse` can say why. */
+bool json_unescape(GString *out, struct slice escaped);
+
+#define JSON_UNIT_SIZE (sizeof "\\u0000" - 1)
+/* The value of the \uXXXX that `text` starts with, or -1. */
+int json_read_unit(struct slice text);

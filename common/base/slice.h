@@ -28,6 +28,11 @@ static inline struct slice slice_of_bytes(GBytes *bytes)
     return slice;
 }
 
+static inline struct slice slice_after(struct slice slice, size_t size)
+{
+    return (struct slice){slice.data + size, slice.size - size};
+}
+
 static inline bool slice_equals(struct slice slice, const char *text)
 {
     return slice.data && slice.size == strlen(text) && memcmp(slice.data, text, slice.size) == 0;

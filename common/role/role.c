@@ -151,6 +151,7 @@ static void on_merge(void *data, const struct merge_job *job)
 static struct store *open_store(struct process *process, struct store_options options, struct problem *problem)
 {
     options.patience_ms = process->type->store_patience_ms;
+    options.linger_ms = process->type->store_linger_ms;
     options.handlers = outbox_handlers(process->outbox);
     options.on_merge = process->type->on_merge ? on_merge : NULL;
     options.data = process;

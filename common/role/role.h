@@ -34,6 +34,7 @@ struct role {
 struct role_type {
     const char *name;
     int64_t store_patience_ms;
+    int64_t store_linger_ms;
     bool writes_limits;
     /* Optional: refuses a configuration, at start or reload, that this role cannot run on. */
     bool (*accepts)(const struct config *config, struct problem *problem);

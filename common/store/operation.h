@@ -26,6 +26,8 @@ GString *store_begin(struct store *store, const char *name, size_t argument_coun
 /* For the operation just begun: a small blob to write ahead of its batch, and replicas to wait for after it. */
 void store_attach_blob(struct store *store, const char *key, GBytes *content, int64_t expiry_ms);
 void store_require_replicas(struct store *store, int64_t count);
+/* Its batch does not linger: calls are being paid for until it has run, or a person waits. */
+void store_hasten(struct store *store);
 
 /* Two arguments: the tenant, and the whole context for a review that the store turns out to have lost. */
 void store_pack_context(GString *out, const struct context *context);

@@ -43,21 +43,39 @@ static void letter_free(struct letter *letter)
     g_free(letter);
 }
 
+/* How many calls of one run stand at the front of the queue: its calls are usually delivered together. */
+static size_t count_calls_of_run(const GList *link)
+{
+    const struct letter *first = link->data;
+    size_t count = 0;
+    for (; link; link = link->next, count++) {
+        const struct letter *letter = link->data;
+        if (letter->is_event || strcmp(letter->ref.token, first->ref.token) != 0)
+            break;
+    }
+    return count;
+}
+
 static void report_deliveries(void *data)
 {
     struct outbox *outbox = data;
-    for (GList *link; (link = g_queue_pop_head_link(&outbox->delivered));) {
-        struct letter *letter = link->data;
-        GString *out = store_begin(outbox->store, letter->is_event ? "announced" : "published",
-                                   letter->is_event ? 3 : 2, NO_WAITER);
-        pack_text(out, NULL, letter->context->tenant);
-        if (letter->is_event) {
-            pack_text(out, NULL, letter->ref.review);
-            pack_text(out, NULL, letter->ref.token);
-        } else {
-            call_pack(&letter->ref, out);
+    while (outbox->delivered.head) {
+        const struct letter *first = outbox->delivered.head->data;
+        size_t calls = count_calls_of_run(outbox->delivered.head);
+        GString *out = store_begin(outbox->store, calls ? "published" : "announced", calls ? 4 : 3, NO_WAITER);
+        pack_text(out, NULL, first->context->tenant);
+        pack_text(out, NULL, first->ref.review);
+        pack_text(out, NULL, first->ref.token);
+        if (calls)
+            pack_array(out, 2 * calls);
+        for (size_t left = MAX(calls, 1); left; left--) {
+            struct letter *letter = g_queue_pop_head_link(&outbox->delivered)->data;
+            if (calls) {
+                pack_text(out, NULL, letter->ref.step);
+                pack_integer(out, NULL, letter->ref.attempt);
+            }
+            letter_free(letter);
         }
-        letter_free(letter);
     }
 }
 

@@ -14,6 +14,8 @@ void store_apply(struct store *store, const struct context *context, const struc
     GString *out = store_begin(store, "apply", 3, WAITER(read_applied, done, data));
     store_pack_context(out, context);
     result_pack(result, out);
+    if (result->outcome == OUTCOME_FAILED)
+        store_hasten(store);
 }
 
 void store_finish(struct store *store, const char *tenant, const char *review, const char *token,

@@ -69,11 +69,19 @@ void store_get(struct store *store, struct scope scope, const char *id, bool wit
                void *data)
 {
     pack_bool(begin_on_review(store, "get", scope, id, 1, done, data), NULL, with_steps);
+    store_hasten(store);
+}
+
+void store_get_ended(struct store *store, struct scope scope, const char *id, bool with_steps, store_review_fn *done,
+                     void *data)
+{
+    pack_bool(begin_on_review(store, "get_ended", scope, id, 1, done, data), NULL, with_steps);
 }
 
 void store_cancel(struct store *store, struct scope scope, const char *id, store_review_fn *done, void *data)
 {
     begin_on_review(store, "cancel", scope, id, 0, done, data);
+    store_hasten(store);
 }
 
 void store_retry(struct store *store, const struct config *config, struct scope scope, const char *id,

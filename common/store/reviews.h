@@ -20,7 +20,8 @@ enum verdict {
     VERDICT_UNAVAILABLE,  /* Redis, or the replicas that must confirm, did not answer in time */
 };
 
-/* `review` is there with VERDICT_OK and VERDICT_UNCHANGED, and when a status is the conflict. */
+/* `review` is there with VERDICT_OK and, unless said otherwise, VERDICT_UNCHANGED, and when a status is the conflict.
+ */
 typedef void store_review_fn(void *data, enum verdict verdict, const struct review *review);
 
 struct submission {
@@ -43,6 +44,9 @@ void store_create(struct store *store, struct blobs *blobs, const struct config 
 
 void store_get(struct store *store, struct scope scope, const char *id, bool with_steps, store_review_fn *done,
                void *data);
+/* The same for a review that has ended; of one that has not, only VERDICT_UNCHANGED, which costs far less. */
+void store_get_ended(struct store *store, struct scope scope, const char *id, bool with_steps, store_review_fn *done,
+                     void *data);
 void store_cancel(struct store *store, struct scope scope, const char *id, store_review_fn *done, void *data);
 /* Starts the next run of a failed or cancelled review. `file_url`, unless NULL, replaces one that was never fetched. */
 void store_retry(struct store *store, const struct config *config, struct scope scope, const char *id,

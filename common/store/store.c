@@ -22,7 +22,6 @@ extern const size_t store_script_size;
 enum {
     MAX_BATCH_OPERATIONS = 512, /* a few milliseconds of Redis's time */
     MAX_BATCH_BYTES = 2 << 20,
-    LINGER_MS = 5,
     HEAVY_OPERATIONS_PER_SECOND = 1000,
     PAUSE_MS = 100,
     REPLICA_WAIT_MS = REDIS_TIMEOUT_MS - 1000,
@@ -42,6 +41,7 @@ struct batch {
     size_t attached_bytes;
     int64_t replicas;
     int64_t opened_ms;
+    bool is_urgent;
     bool was_sent;
     GBytes *reply; /* kept while the replicas are waited for */
 };
@@ -222,8 +222,9 @@ static void send_next(void *data)
     if (!batch)
         return;
     int64_t now_ms = clock_steady_ms();
-    int64_t linger_ms = store->traffic.at_ms + LINGER_MS - now_ms;
-    if (store->traffic.per_second > HEAVY_OPERATIONS_PER_SECOND && linger_ms > 0 && takes_more(batch)) {
+    int64_t linger_ms = store->traffic.at_ms + store->options.linger_ms - now_ms;
+    if (store->traffic.per_second > HEAVY_OPERATIONS_PER_SECOND && linger_ms > 0 && takes_more(batch) &&
+        !batch->is_urgent) {
         timer_start(store->sender, linger_ms);
         return;
     }
@@ -252,6 +253,12 @@ void store_attach_blob(struct store *store, const char *key, GBytes *content, in
     struct batch *batch = g_queue_peek_tail(&store->batches);
     g_array_append_vals(batch->attachments, &(struct attachment){g_strdup(key), g_bytes_ref(content), expiry_ms}, 1);
     batch->attached_bytes += g_bytes_get_size(content);
+}
+
+void store_hasten(struct store *store)
+{
+    ((struct batch *)g_queue_peek_tail(&store->batches))->is_urgent = true;
+    timer_soon(store->sender);
 }
 
 void store_require_replicas(struct store *store, int64_t count)

@@ -25,6 +25,7 @@ struct store_handlers {
 
 struct store_options {
     int64_t patience_ms; /* how long an operation waits for Redis; 0 is until the store is closed */
+    int64_t linger_ms;   /* how long it may wait for others to join it, in heavy traffic */
     struct store_handlers handlers;
     void (*on_merge)(void *data, const struct merge_job *job);
     void (*on_up)(void *data); /* after each connect */

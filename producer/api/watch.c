@@ -79,10 +79,10 @@ static bool admit(struct watch *watch)
 static void continue_wait(struct watch *watch, enum verdict verdict, const struct review *review)
 {
     int64_t left_ms = watch->deadline_ms - clock_steady_ms();
-    if (verdict != VERDICT_OK || review_has_ended(review) || left_ms <= 0 || watch->visit->api->role->is_draining)
+    if (verdict != VERDICT_UNCHANGED)
         on_review(watch_free(watch), verdict, review);
     else if (admit(watch))
-        timer_start(watch->timer, watch->is_stale ? 0 : left_ms + 1);
+        timer_start(watch->timer, watch->is_stale || watch->visit->api->role->is_draining ? 0 : left_ms + 1);
 }
 
 /* A client that lags misses snapshots, except the last: each holds all that came before. */
@@ -148,7 +148,9 @@ static void read_review(void *data)
     watch->is_reading = true;
     watch->is_stale = false;
     timer_stop(watch->timer);
-    store_get(visit->api->role->store, caller_scope(&visit->caller), visit->id, watch->with_steps, on_read, watch);
+    bool waits_on = !watch->wants_stream && clock_steady_ms() < watch->deadline_ms && !visit->api->role->is_draining;
+    (waits_on ? store_get_ended : store_get)(visit->api->role->store, caller_scope(&visit->caller), visit->id,
+                                             watch->with_steps, on_read, watch);
 }
 
 static void on_news(void *data, enum news news)

@@ -79,7 +79,7 @@ def apply(ref, outcome="done", payload=None, wait_ms=0, code="broken"):
 
 
 def published(ref):
-    return ["published", ref.tenant, ref.fields()]
+    return ["published", ref.tenant, ref.review, ref.token, [ref.step, ref.attempt]]
 
 
 def finish(merge):

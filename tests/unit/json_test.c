@@ -27,6 +27,28 @@ TEST(any_text_reads_back_as_written)
     }
 }
 
+TEST(unescaping_agrees_with_jansson_on_valid_and_broken_strings)
+{
+    static const char *const pieces[] = {
+        "plain words ",   "\\n",     "\\\"",    "\\\\",  "\\/", "\\u0000", "\\u00e9", "合同",
+        "\\ud83d\\ude00", "\\ud83d", "\\ude00", "\\u12", "\\x", "\\",      "\n",      "\xe5"};
+    g_autoptr(GRand) random = g_rand_new_with_seed(2);
+    for (int round = 0; round < 20000; round++) {
+        g_autoptr(GString) string = g_string_new("\"");
+        for (int left = g_rand_int_range(random, 0, 6); left; left--)
+            g_string_append(string, pieces[g_rand_int_range(random, 0, G_N_ELEMENTS(pieces))]);
+        g_string_append_c(string, '"');
+
+        g_autoptr(json_t) expected = json_parse(slice_of_string(string), &(struct problem){0});
+        g_autoptr(GString) text = g_string_new(NULL);
+        assert_int_equal(json_unescape(text, (struct slice){string->str + 1, string->len - 2}), expected != NULL);
+        if (expected) {
+            assert_int_equal(text->len, json_string_length(expected));
+            assert_memory_equal(text->str, json_string_value(expected), text->len);
+        }
+    }
+}
+
 TEST(the_writer_puts_in_the_commas)
 {
     g_autoptr(GString) out = g_string_new(NULL);
@@ -60,6 +82,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_text_reads_back_as_written),
+        cmocka_unit_test(unescaping_agrees_with_jansson_on_valid_and_broken_strings),
         cmocka_unit_test(the_writer_puts_in_the_commas),
         cmocka_unit_test(an_error_gives_the_position_and_quotes_nothing),
     };

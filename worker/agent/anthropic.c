@@ -1,8 +1,8 @@
 /* anthropic.c: the Messages API. */
 #include "common/base/json.h"
+#include "common/base/skim.h"
 #include "worker/agent/api.h"
 #include "worker/agent/prompt.h"
-#include "worker/agent/skim.h"
 
 static void write_post(struct post *post, const struct question *question, const struct excerpt *excerpt)
 {

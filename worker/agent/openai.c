@@ -1,8 +1,8 @@
 /* openai.c: Chat Completions, which vLLM, Ollama, llama.cpp, DeepSeek, Qwen and Azure also speak. */
 #include "common/base/json.h"
+#include "common/base/skim.h"
 #include "worker/agent/api.h"
 #include "worker/agent/prompt.h"
-#include "worker/agent/skim.h"
 
 static void put_response_format(GString *json, const struct question *question)
 {

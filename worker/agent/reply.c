@@ -4,9 +4,9 @@
 
 #include "common/base/buffer.h"
 #include "common/base/json.h"
+#include "common/base/skim.h"
 #include "worker/agent/api.h"
 #include "worker/agent/diagnose.h"
-#include "worker/agent/skim.h"
 
 #define MAX_ERROR_BYTES (64 * KIB)
 /* No server clips a prompt to fewer tokens than this. A lower count is a placeholder, or leaves out a cached prefix. */

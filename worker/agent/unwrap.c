@@ -1,34 +1,20 @@
 #include "worker/agent/unwrap.h"
 
-#include "worker/agent/skim.h"
+#include "common/base/skim.h"
 
-#define ESCAPE_SIZE (sizeof "\\u0000" - 1)
 /* Each may cost a pass over the text. */
 #define MAX_FALSE_STARTS 200
-
-/* The value of the \uXXXX at `at`, or -1. */
-static int read_escape(const char *at, const char *end)
-{
-    if ((size_t)(end - at) < ESCAPE_SIZE || at[0] != '\\' || at[1] != 'u')
-        return -1;
-    int unit = 0;
-    for (size_t i = 2; i < ESCAPE_SIZE; i++) {
-        if (!g_ascii_isxdigit(at[i]))
-            return -1;
-        unit = unit << 4 | g_ascii_xdigit_value(at[i]);
-    }
-    return unit;
-}
 
 json_t *unwrap_parse(char *json, size_t size, struct problem *problem)
 {
     char *end = json + size;
     for (char *at = json; end - at > 1 && (at = memchr(at, '\\', end - at - 1)); at += 2) {
-        int unit = read_escape(at, end);
-        if ((unit & ~0x3FF) == 0xD800 && (read_escape(at + ESCAPE_SIZE, end) & ~0x3FF) == 0xDC00)
-            at += ESCAPE_SIZE;
+        int unit = json_read_unit((struct slice){at, end - at});
+        if ((unit & ~0x3FF) == 0xD800 &&
+            (json_read_unit((struct slice){at + JSON_UNIT_SIZE, end - at - JSON_UNIT_SIZE}) & ~0x3FF) == 0xDC00)
+            at += JSON_UNIT_SIZE;
         else if (unit == 0 || (unit & ~0x7FF) == 0xD800)
-            memcpy(at, "\\ufffd", ESCAPE_SIZE);
+            memcpy(at, "\\ufffd", JSON_UNIT_SIZE);
     }
     return json_parse((struct slice){json, size}, problem);
 }

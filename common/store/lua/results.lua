@@ -187,13 +187,15 @@ function operations.finish(tenant, id, token, report)
     runs.finish(review, 'completed')
 end
 
--- The message for a step is in Kafka. A claim or an abort may have come first.
-function operations.published(tenant, ref)
-    local review = records.review(tenant, ref.review)
-    local step = review and review.token == ref.token and review.open > 0 and records.step(review, ref.step)
-    if step and step.state == 'due' and step.attempt == ref.attempt then
-        step.state, step.due = 'queued', nil
-        records.change_step(review, step)
+-- These messages are in Kafka: a step's id and its attempt, in turn. A claim or an abort may have come first.
+function operations.published(tenant, id, token, messages)
+    local review = records.review(tenant, id)
+    for i = 1, review and review.token == token and review.open > 0 and #messages or 0, 2 do
+        local step = records.step(review, messages[i])
+        if step and step.state == 'due' and step.attempt == messages[i + 1] then
+            step.state, step.due = 'queued', nil
+            records.change_step(review, step)
+        end
     end
 end
 

@@ -87,6 +87,11 @@ function operations.get(tenant, stores, id, with_steps)
     return answer(review and 'ok' or 'not_found', review, with_steps)
 end
 
+function operations.get_ended(tenant, stores, id, with_steps)
+    local review = find_in_scope(tenant, stores, id)
+    return review and not review.finished and answer('unchanged') or operations.get(tenant, stores, id, with_steps)
+end
+
 function operations.cancel(tenant, stores, id)
     local review = find_in_scope(tenant, stores, id)
     if not review then

@@ -1,4 +1,6 @@
-#include "worker/agent/skim.h"
+#include "common/base/skim.h"
+
+#include <stddef.h>
 
 #define MAX_DEPTH 64
 #define MAX_COUNT_DIGITS 12
@@ -16,11 +18,12 @@ static const char *skip_string(const char *at, const char *end)
 {
     if (at == end || *at != '"')
         return NULL;
-    for (at++; at < end; at++) {
-        if (*at == '"')
+    while ((at = memchr(at + 1, '"', (size_t)(end - at - 1)))) {
+        size_t backslashes = 0;
+        while (at[-1 - (ptrdiff_t)backslashes] == '\\')
+            backslashes++;
+        if (backslashes % 2 == 0)
             return at + 1;
-        if (*at == '\\' && ++at == end)
-            break;
     }
     return NULL;
 }

@@ -1,7 +1,8 @@
 /* skim.h: picks values out of JSON where they lie, without building a tree.
  *
  * One answer arrives as thousands of small events, of which we want a few bytes each, and a tree for each would cost
- * more than all the rest of the call. Skimming checks the structure and leaves the inside of strings and numbers alone:
+ * more than all the rest of the call. A request is mostly one long string, which jansson reads at a tenth of the speed
+ * of `json_unescape`. Skimming checks the structure and leaves the inside of strings and numbers alone:
  * what we keep is parsed properly later. A value is a slice of the input, and absent if it is missing or null. */
 #pragma once
 
