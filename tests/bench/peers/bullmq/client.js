@@ -15,13 +15,14 @@ const awaited = new Map();
 events.on('completed', ({ jobId, returnvalue }) => awaited.get(jobId)?.(returnvalue));
 
 function flowOf({ id, text }) {
+  const data = { review: id, tenant: 'tenant0', text: settings.document_once ? undefined : text };
   const children = Object.keys(settings.prompts).map((agent) => ({
     name: agent,
     queueName: 'calls',
-    data: { review: id, tenant: 'tenant0', text: settings.document_once ? undefined : text },
+    data,
     opts: { failParentOnFailure: true, removeOnComplete: settings.remove_children },
   }));
-  return { name: 'merge', queueName: 'merges', opts: { jobId: id }, data: {}, children };
+  return { name: 'merge', queueName: 'merges', opts: { jobId: id }, data, children };
 }
 
 // The reviews of one turn of the event loop go out together.
@@ -32,7 +33,8 @@ function submit(review) {
     const added = new Promise(setImmediate).then(() => {
       batch = null;
       // On the flows' connection, so the documents are there first.
-      const stored = settings.document_once && redis.mset(reviews.flatMap(({ id, text }) => [`text:${id}`, text]));
+      const entry = ({ id, text }) => [`text:${id}`, JSON.stringify(text)];
+      const stored = settings.document_once && redis.mset(reviews.flatMap(entry));
       return Promise.all([stored, flows.addBulk(reviews.map(flowOf))]);
     });
     batch = { reviews, added };

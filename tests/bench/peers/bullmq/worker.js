@@ -6,32 +6,31 @@ import { Pool } from 'undici';
 const settings = JSON.parse(process.argv[2]);
 const connect = (options) => new Redis(settings.redis, { maxRetriesPerRequest: null, ...options });
 const redis = connect({ enableAutoPipelining: true });
-// Keep-alive connections, as many as there are calls, and the fastest of Node's HTTP clients.
+// Keep-alive connections, as many as there are calls.
 const endpoint = new Pool(settings.endpoint, { headersTimeout: 900_000 });
 
-// Not an async function, which would keep the body alive for as long as the call lasts.
+// The text as a JSON string, in bytes. A call passes those on as they are, which saves decoding and escaping them.
+async function quotedText({ data }) {
+  return data.text ? Buffer.from(JSON.stringify(data.text)) : redis.getBuffer(`text:${data.review}`);
+}
+
 function post({ id, name: agent, data: { review, tenant } }, text, signal) {
-  const prompt = settings.prompts[agent];
+  const fields = { review, agent, stage: 1, prompt: settings.prompts[agent], rules: [], checks: [], metadata: {} };
   return endpoint.request({
     method: 'POST',
     path: '/review',
     headers: { 'content-type': 'application/json', 'x-tenant-id': tenant, 'idempotency-key': id },
-    body: JSON.stringify({ review, agent, stage: 1, prompt, text, rules: [], checks: [], metadata: {} }),
+    body: Buffer.concat([Buffer.from(`${JSON.stringify(fields).slice(0, -1)},"text":`), text, Buffer.from('}')]),
     signal,
   });
 }
 
+// No variable holds the text, so that it can be collected while the call lasts.
 async function call(job, signal) {
-  const text = job.data.text ?? (await redis.get(`text:${job.data.review}`));
-  const { statusCode, body } = await post(job, text, signal);
+  const { statusCode, body } = await quotedText(job).then((text) => post(job, text, signal));
   const answer = await body.json();
   if (statusCode !== 200) throw new Error(`status ${statusCode}`);
-  for (const finding of answer.findings) {
-    const start = text.indexOf(finding.quote);
-    finding.location = start < 0 ? null : { start, end: start + finding.quote.length };
-    finding.agents = [job.name];
-  }
-  return answer.findings;
+  return { agent: job.name, findings: answer.findings };
 }
 
 // BullMQ leaves a failed job's siblings running. This is the code that a user writes to close them.
@@ -57,11 +56,17 @@ if (settings.cancel) {
 }
 
 async function merge(job) {
+  const fetched = job.data.text ?? quotedText(job).then(JSON.parse);
+  const [answers, text] = await Promise.all([job.getChildrenValues(), fetched]);
   const merged = new Map();
-  for (const finding of Object.values(await job.getChildrenValues()).flat()) {
-    const key = `${finding.location?.start} ${finding.message}`;
-    if (merged.has(key)) merged.get(key).agents.push(...finding.agents);
-    else merged.set(key, finding);
+  for (const { agent, findings } of Object.values(answers)) {
+    for (const finding of findings) {
+      const start = text.indexOf(finding.quote);
+      const location = start < 0 ? null : { start, end: start + finding.quote.length };
+      const key = `${start} ${finding.message}`;
+      if (!merged.has(key)) merged.set(key, { ...finding, location, agents: [] });
+      merged.get(key).agents.push(agent);
+    }
   }
   const findings = [...merged.values()].sort((a, b) => a.location?.start - b.location?.start);
   return { id: job.id, status: 'completed', findings };
