@@ -62,12 +62,12 @@ static struct slice append_plain_run(GString *out, struct slice text)
     while (size < text.size && !needs_escape(text.data[size]))
         size++;
     buffer_append(out, text.data, size);
-    return slice_after(text, size);
+    return slice_from(text, size);
 }
 
 void json_escape(GString *out, struct slice text)
 {
-    for (; text.size && (text = append_plain_run(out, text)).size; text = slice_after(text, 1))
+    for (; text.size && (text = append_plain_run(out, text)).size; text = slice_from(text, 1))
         append_escape(out, text.data[0]);
 }
 
@@ -97,7 +97,7 @@ static size_t append_unescaped(GString *out, struct slice text)
     int character = json_read_unit(text);
     size_t size = JSON_UNIT_SIZE;
     if ((character & ~0x3FF) == 0xD800) {
-        int low = json_read_unit(slice_after(text, size));
+        int low = json_read_unit(slice_from(text, size));
         character = (low & ~0x3FF) == 0xDC00 ? 0x10000 + ((character & 0x3FF) << 10 | (low & 0x3FF)) : -1;
         size += JSON_UNIT_SIZE;
     }
@@ -113,7 +113,7 @@ bool json_unescape(GString *out, struct slice escaped)
     if (!slice_is_utf8(escaped))
         return false;
     for (size_t size; escaped.size && (escaped = append_plain_run(out, escaped)).size;
-         escaped = slice_after(escaped, size))
+         escaped = slice_from(escaped, size))
         if (!(size = append_unescaped(out, escaped)))
             return false;
     return true;

@@ -28,7 +28,7 @@ static inline struct slice slice_of_bytes(GBytes *bytes)
     return slice;
 }
 
-static inline struct slice slice_after(struct slice slice, size_t size)
+static inline struct slice slice_from(struct slice slice, size_t size)
 {
     return (struct slice){slice.data + size, slice.size - size};
 }

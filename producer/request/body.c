@@ -54,7 +54,7 @@ static bool read_around_text(struct slice json, struct request_body *out)
         return false;
     g_autoptr(GString) text = g_string_sized_new(escaped.size);
     g_autoptr(GString) rest = g_string_new_len(json.data, escaped.data - json.data);
-    struct slice after = slice_after(json, rest->len + escaped.size);
+    struct slice after = slice_from(json, rest->len + escaped.size);
     g_string_append_len(rest, after.data, (gssize)after.size);
 
     g_autoptr(json_t) fields = parse_bounded(slice_of_string(rest), &(struct problem){0});
