@@ -3,7 +3,8 @@
 #include "common/base/loop.h"
 
 enum {
-    BEATS_PER_LEASE = 6
+    BEATS_PER_LEASE = 6,
+    MAX_BEAT_MS = 1000, /* a beat also brings the aborts whose notice was missed */
 };
 
 struct lease {
@@ -76,14 +77,14 @@ static void beat(void *data)
 {
     struct lease *lease = data;
     const struct config *config = lease->role->config;
-    timer_start(lease->beat, config->worker.lease_ms / BEATS_PER_LEASE);
+    timer_start(lease->beat, MIN(config->worker.lease_ms / BEATS_PER_LEASE, MAX_BEAT_MS));
     if (lease->awaits_beat)
         return;
     lease->awaits_beat = true;
     lease->released_before_beat = lease->tasks->released;
     int64_t slots = lease->role->is_draining ? 0 : config->worker.concurrency;
     metrics_set(lease->role->metrics, METRIC_WORKER_SLOTS, NULL, (double)slots);
-    store_heartbeat(lease->role->store, lease->tasks->worker_id, slots, on_heartbeat, lease);
+    store_heartbeat(lease->role->store, lease->tasks->worker_id, slots, config->worker.lease_ms, on_heartbeat, lease);
 }
 
 void lease_doubt(struct lease *lease)

@@ -138,11 +138,13 @@ static void read_heartbeat(const struct waiter *waiter, const struct reply *repl
     ((store_heartbeat_fn *)waiter->done)(waiter->data, reply->value ? &heartbeat : NULL);
 }
 
-void store_heartbeat(struct store *store, const char *worker, int64_t slots, store_heartbeat_fn *done, void *data)
+void store_heartbeat(struct store *store, const char *worker, int64_t slots, int64_t lease_ms, store_heartbeat_fn *done,
+                     void *data)
 {
-    GString *out = store_begin(store, "heartbeat", 2, WAITER(read_heartbeat, done, data));
+    GString *out = store_begin(store, "heartbeat", 3, WAITER(read_heartbeat, done, data));
     pack_text(out, NULL, worker);
     pack_integer(out, NULL, slots);
+    pack_integer(out, NULL, lease_ms);
 }
 
 static void read_holdings(const struct waiter *waiter, const struct reply *reply)

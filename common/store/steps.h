@@ -85,7 +85,8 @@ struct heartbeat {
 };
 
 typedef void store_heartbeat_fn(void *data, const struct heartbeat *heartbeat);
-void store_heartbeat(struct store *store, const char *worker, int64_t slots, store_heartbeat_fn *done, void *data);
+void store_heartbeat(struct store *store, const char *worker, int64_t slots, int64_t lease_ms, store_heartbeat_fn *done,
+                     void *data);
 
 /* After a lost lease or a failover: `kept` is false if the step has ended or runs elsewhere by now. */
 typedef void store_reclaim_fn(void *data, bool kept);

@@ -146,3 +146,14 @@ def test_a_worker_that_does_not_know_an_endpoint_yet_leaves_the_call_to_a_later_
     old.stop()
     fleet.add("worker")
     assert fleet.api.wait(review_id)["status"] == "completed"
+
+
+def test_a_worker_keeps_its_own_lease_while_a_rollout_changes_the_setting(fleet, endpoint):
+    holding(fleet, endpoint, worker={"lease": "500ms"}).start(workers=0)
+    fleet.configure(worker=LONG_LEASE).add("worker")
+    ids = submit_solo(fleet)
+    endpoint.wait_for_calls(1)
+    stays_true(lambda: not fleet.mergers[0].metric("reviewfleet_leases_lost_total"), for_s=3)
+    endpoint.release()
+    assert statuses(fleet, ids) == {"completed"}
+    assert len(endpoint.calls()) == 1

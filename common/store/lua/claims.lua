@@ -174,11 +174,12 @@ function claims.forget_worker(worker)
     leased[worker] = nil
 end
 
-function operations.heartbeat(worker, slots)
+-- The worker names its lease, since during a rollout it beats by another configuration than the mergers'.
+function operations.heartbeat(worker, slots, lease_ms)
     records.write_holdings()
     call('HSET', keys.slots, worker, slots)
     return {
-        lease_is_new = call('ZADD', keys.workers, now + settings.lease_ms, worker) == 1,
+        lease_is_new = call('ZADD', keys.workers, now + (lease_ms or settings.lease_ms), worker) == 1,
         holdings = call('HLEN', keys.holdings(worker)),
         aborted = call('SPOP', keys.aborts(worker), 10000),
     }
