@@ -133,10 +133,14 @@ static void read_view(const struct waiter *waiter, const struct reply *reply)
     context_unref(review.context);
 }
 
-static void note_end(struct outbox *outbox, const struct review *review)
+static void note_end(struct outbox *outbox, const struct review *review, bool is_repeat)
 {
     struct log_about about = context_about(review->context, review->id);
     const struct cause *error = &review->error;
+    if (is_repeat) {
+        log_info(outbox->log, about, "review %s earlier, and its event is sent again", review->status);
+        return;
+    }
     if (error->code)
         log_warning(outbox->log, about, "review failed%s%s: %s: %s", error->agent ? " in agent " : "",
                     error->agent ? error->agent : "", error->code, error->message);
@@ -147,10 +151,10 @@ static void note_end(struct outbox *outbox, const struct review *review)
                     (double)(review->finished_ms - review->created_ms) / 1000);
 }
 
-static void publish_end(void *data, const struct review *review)
+static void publish_end(void *data, const struct review *review, bool is_repeat)
 {
     struct outbox *outbox = data;
-    note_end(outbox, review);
+    note_end(outbox, review, is_repeat);
     struct letter *letter = letter_new(outbox, review->context);
     letter->is_event = true;
     g_strlcpy(letter->ref.review, review->id, sizeof letter->ref.review);

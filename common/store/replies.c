@@ -53,7 +53,7 @@ static void read_ends(struct unpacked *owner, msgpack_object_array ends, const s
     for (uint32_t i = 0; i < ends.size; i++) {
         struct review review;
         if (view_read(owner, &ends.ptr[i], &review))
-            handlers->on_end(handlers->data, &review);
+            handlers->on_end(handlers->data, &review, unpack_bool(&ends.ptr[i], "is_repeat"));
         context_unref(review.context);
     }
 }

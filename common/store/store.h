@@ -19,7 +19,7 @@ struct merge_job;
  * handler may be NULL or drop it. */
 struct store_handlers {
     void (*on_call)(void *data, const struct context *context, const struct step_ref *ref);
-    void (*on_end)(void *data, const struct review *review);
+    void (*on_end)(void *data, const struct review *review, bool is_repeat);
     void *data;
 };
 

@@ -13,6 +13,7 @@ from scripts import (
     pack,
     published,
     release,
+    unpack,
 )
 
 LOST_LEASE_MS = LEASE_MS + 1000
@@ -137,6 +138,18 @@ def test_a_reported_step_is_not_sent_again_while_its_result_may_be_unread(store)
     assert store.calls == []
     store.sweep(11_000)
     assert [again.step for again in store.calls] == [ref.step]
+
+
+def test_a_failover_that_forgot_a_webhooks_claim_sends_it_again_though_no_review_is_pending(store, client):
+    store.create("t", "r", has_callback=True)
+    store.batch([["sweep", True, True], ["cancel", "t", None, "r"]])
+    webhook = store.take_calls()[-1]
+    store.batch([published(webhook), announced(store.ends[0])])
+
+    client.set("p:fleet", pack(unpack(client.get("p:fleet")) | {"run_id": "of the old primary"}))
+    store.run(["sweep", True, True])
+    store.sweep(11_000)
+    assert [ref.step for ref in store.calls] == ["webhook"]
 
 
 def test_a_stalled_redis_declares_no_worker_dead(store):

@@ -26,11 +26,11 @@ function runs.merge(review, wait_ms)
     outbox.remind(review, review.repeat_at)
 end
 
-function runs.announce(review, wait_ms)
+function runs.announce(review, wait_ms, is_repeat)
     review.repeat_at = now + wait_ms
     records.change(review)
     outbox.remind(review, review.repeat_at)
-    outbox.ends[#outbox.ends + 1] = views.whole(review)
+    outbox.add_end(views.whole(review), is_repeat)
 end
 
 -- Announces an end that no review shows.
@@ -176,7 +176,7 @@ local function report_loss(review, tenant, context, ref)
         local view = views.of_head(ref.review, head, context)
         runs.bury(name, ref.token)
         runs.announce_alone(ref.token, view)
-        outbox.ends[#outbox.ends + 1] = view
+        outbox.add_end(view)
     elseif review.finished and review.status ~= 'completed' then
         runs.leave_behind(review)
         review.run = max(review.run, ref.run - 1)

@@ -49,7 +49,7 @@ local function visit(name)
     local repeats = not review.finished and review.open == 0 and runs.merge
         or review.finished and not review.announced and runs.announce
     if repeats and (review.repeat_at or now) <= now then
-        repeats(review, REPUBLISH_WAIT_MS)
+        repeats(review, REPUBLISH_WAIT_MS, true)
     elseif repeats then
         outbox.remind(review, review.repeat_at)
     end
@@ -59,7 +59,9 @@ end
 local function announce_unsent()
     for _, token in ipairs(overdue(keys.unsent_due, now)) do
         local view = call('HGET', keys.unsent, token)
-        outbox.ends[#outbox.ends + 1] = view and decode(view) or nil
+        if view then
+            outbox.add_end(decode(view), true)
+        end
         records.set_member(keys.unsent_due, token, view and now + REPUBLISH_WAIT_MS)
     end
 end
@@ -133,7 +135,7 @@ end
 local function recover_from_failover()
     local run_id = admission.info('server', 'run_id')
     if run_id ~= fleet.run_id then
-        fleet.requeue_cursor = fleet.pending > 0 and fleet.run_id and '0' or nil
+        fleet.requeue_cursor = fleet.run_id and '0'
         fleet.run_id = run_id
     end
     if fleet.requeue_cursor then
