@@ -50,21 +50,12 @@ static void on_applied(G_GNUC_UNUSED void *data, G_GNUC_UNUSED enum applied appl
     /* Whatever became of it, a merger applies the copy in Kafka. */
 }
 
-static void release(struct task *task)
-{
-    const struct result *result = &task->ending->result;
-    /* Left to a merger, the flag would be set only after this call's slot and permit had gone to a waiting sibling. */
-    if (fails_review(task))
-        store_apply(task->step.workshop->role->store, task->step.context, result, on_applied, NULL);
-    task_release(task, result->outcome == OUTCOME_DONE ? NULL : &task->ending->failure);
-}
-
 static void on_delivery(void *data, enum kafka_delivery delivery)
 {
     struct task *task = data;
     const struct result *result = &task->ending->result;
     if (delivery == KAFKA_DELIVERED)
-        release(task);
+        task_release(task, result->outcome == OUTCOME_DONE ? NULL : &task->ending->failure);
     else if (delivery == KAFKA_TOO_LARGE && result->payload.data)
         store_stash(task->step.workshop->role->store, task->step.context->tenant, &result->ref, result->payload,
                     on_stashed, task);
@@ -207,5 +198,9 @@ void step_fail(struct step *step, const struct failure *failure)
     if (failure->kind != FAILURE_OUTAGE)
         step_prove_endpoint(step);
     note_ending(task);
+    /* The siblings cost money until the flag is set, so that waits for neither Kafka nor a merger. It also comes before
+     * this call's slot and permit can go to one of them. */
+    if (fails_review(task))
+        store_apply(step->workshop->role->store, step->context, &ending->result, on_applied, NULL);
     ending_publish(task);
 }

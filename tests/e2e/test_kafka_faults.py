@@ -5,7 +5,7 @@ import secrets
 
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
-from support import HOLD, SOLO, Kafka, findings, statuses, submit_solo, wait_until
+from support import HOLD, SOLO, Kafka, Reply, findings, statuses, submit_solo, wait_until
 
 
 def test_a_restart_of_kafka_aborts_no_call_and_loses_no_result(make_fleet, broker, endpoint):
@@ -76,3 +76,20 @@ def test_results_and_events_arrive_whatever_the_message_limit(fleet, endpoint):
     event = fleet.topic("events").wait(2)[1].json()
     assert (event["type"], event["review"]["id"]) == ("review.completed", review["id"])
     assert len(endpoint.calls()) == 2
+
+
+def test_a_failure_stops_the_spending_while_kafka_is_away(make_fleet, broker, endpoint):
+    fleet = make_fleet(kafka=Kafka(broker.start().address))
+    endpoint.behave = lambda call: HOLD
+    review_id = fleet.start().api.submit()["id"]
+    failing, *siblings = endpoint.wait_for_calls(4)
+
+    broker.freeze()
+    failing.release(Reply(400))
+    wait_until(lambda: all(call.closed_at for call in siblings))
+    assert fleet.api.get(review_id)["error"]["agent"] == failing.agent
+
+    wait_until(lambda: sum("review failed" in line["message"] for line in fleet.logs()) > 1, "the sweep's repeat")
+    assert sum(process.metric("reviewfleet_reviews_ended_total") for process in fleet.processes) == 1
+    broker.thaw()
+    assert fleet.topic("events").wait(1)[0].json()["type"] == "review.failed"
