@@ -69,8 +69,10 @@ void route_retry(struct visit *visit)
     http_read_body(visit->exchange, MAX_RETRY_BODY_BYTES, on_retry_body, visit);
 }
 
-static void on_deleted(void *data, enum verdict verdict, G_GNUC_UNUSED const struct review *review)
+static void on_deleted(void *data, enum verdict verdict, const struct review *review)
 {
+    if (review)
+        log_action(data, review, "deleted");
     if (verdict == VERDICT_OK || verdict == VERDICT_UNCHANGED)
         visit_respond(data, 204, NULL, NULL);
     else

@@ -31,4 +31,13 @@ def test_the_text_goes_first_then_the_report_and_then_nothing_is_left(fleet, end
     fleet.mergers[0].signal(signal.SIGHUP)
     wait_until(lambda: api.request("GET", api.path("sound")).status == 404)
     fleet.workers[0].stop()
-    wait_until(lambda: [key for key in redis.keys("*") if ":aborts:" not in key] == [f"{fleet.prefix}:fleet"], redis.keys)
+    wait_until(
+        lambda: [key for key in redis.keys("*") if ":aborts:" not in key] == [f"{fleet.prefix}:fleet"], redis.keys
+    )
+
+
+def test_a_deletion_is_logged_with_the_reviews_context(fleet):
+    review = fleet.start().api.review()
+    fleet.api.delete(review["id"])
+    [line] = wait_until(lambda: fleet.logs(message="deleted by a caller"))
+    assert (line["tenant"], line["review"], line["trace_id"]) == (review["tenant"], review["id"], review["trace_id"])

@@ -164,8 +164,9 @@ function operations.delete(tenant, stores, id, nonce)
     review.has_callback = nil
     runs.finish(review, 'cancelled')
     outbox.notify('changes', review)
+    local last_view = views.summary(review)
     runs.leave_behind(review)
     runs.bury(name, tokens.mint(nonce, review.token))
     runs.erase(review)
-    return answer('ok')
+    return { verdict = 'ok', review = last_view }
 end
