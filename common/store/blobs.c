@@ -22,7 +22,8 @@ struct transfer {
     size_t size;
     size_t moved;
     GBytes *source; /* of a write */
-    char *target;   /* of a read */
+    int64_t expiry_ms;
+    char *target; /* of a read */
     blob_written_fn *written;
     blob_read_fn *read;
     void *data;
@@ -73,6 +74,16 @@ static size_t chunk_size(const struct transfer *transfer)
     return MIN(transfer->size - transfer->moved, CHUNK_BYTES);
 }
 
+/* APPEND makes a key that has expired meanwhile anew, and without an expiry. */
+static void renew_expiry(const struct transfer *transfer)
+{
+    struct number expiry;
+    const struct slice words[] = {slice_of("PEXPIRE"), slice_of(transfer->key),
+                                  spell(&expiry, (size_t)transfer->expiry_ms)};
+    if (transfer->blobs->redis)
+        redis_send(transfer->blobs->redis, words, G_N_ELEMENTS(words), NULL, NULL);
+}
+
 /* The chunks go in order, so a blob has its full length only when it is whole. */
 static void on_chunk_written(void *data, const redisReply *reply)
 {
@@ -82,6 +93,10 @@ static void on_chunk_written(void *data, const redisReply *reply)
         return;
     }
     transfer->moved += chunk_size(transfer);
+    if (reply->type == REDIS_REPLY_INTEGER && (size_t)reply->integer != transfer->moved) {
+        finish(transfer, BLOB_UNAVAILABLE);
+        return;
+    }
     if (transfer->moved == transfer->size) {
         finish(transfer, BLOB_OK);
         return;
@@ -89,6 +104,7 @@ static void on_chunk_written(void *data, const redisReply *reply)
     struct slice chunk = {slice_of_bytes(transfer->source).data + transfer->moved, chunk_size(transfer)};
     const struct slice words[] = {slice_of("APPEND"), slice_of(transfer->key), chunk};
     send_words(transfer, words, G_N_ELEMENTS(words), on_chunk_written);
+    renew_expiry(transfer);
 }
 
 void blobs_write(struct blobs *blobs, const char *key, GBytes *content, int64_t expiry_ms, blob_written_fn *written,
@@ -99,6 +115,7 @@ void blobs_write(struct blobs *blobs, const char *key, GBytes *content, int64_t 
                                   g_strdup(key),
                                   .size = g_bytes_get_size(content),
                                   .source = g_bytes_ref(content),
+                                  .expiry_ms = expiry_ms,
                                   .written = written,
                                   .data = data};
     struct number expiry;
