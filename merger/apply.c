@@ -91,6 +91,11 @@ static bool has_room(void *data)
            dead_letters_have_room(applier->role->dead_letters);
 }
 
+static bool is_cut_off(void *data)
+{
+    return !store_is_up(((struct applier *)data)->role->store);
+}
+
 struct applier *applier_new(struct role *role, struct problem *problem)
 {
     struct applier *applier = g_new0(struct applier, 1);
@@ -99,6 +104,7 @@ struct applier *applier_new(struct role *role, struct problem *problem)
     struct kafka_reader_options results = {.group = GROUP_MERGERS,
                                            .topic = TOPIC_RESULTS,
                                            .has_room = has_room,
+                                           .is_cut_off = is_cut_off,
                                            .on_message = on_message,
                                            .data = applier};
     applier->reader = kafka_reader_new(role->loop, role->log, role->config, &results, problem);

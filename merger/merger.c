@@ -63,7 +63,9 @@ static bool is_ready(void *self)
 
 static void on_store_up(void *self)
 {
-    ((struct merger *)self)->has_reconnected = true;
+    struct merger *merger = self;
+    merger->has_reconnected = true;
+    kafka_reader_wake(applier_reader(merger->applier));
 }
 
 static void on_merge(void *self, const struct merge_job *job)

@@ -28,6 +28,11 @@ static bool has_room(void *data)
            dead_letters_have_room(worker->role->dead_letters);
 }
 
+static bool is_cut_off(void *data)
+{
+    return !store_is_up(((struct worker *)data)->role->store);
+}
+
 static void on_message(void *data, struct kafka_message *message)
 {
     tasks_take(&((struct worker *)data)->tasks, message);
@@ -74,8 +79,12 @@ static void *start(struct role *role, struct problem *problem)
     struct notices_options aborts = {NOTICES_OF_ABORTS, on_abort, on_reconnect, worker};
     if (tasks->workshop.blobs)
         worker->notices = notices_new(role->loop, role->log, role->config, &aborts, problem);
-    struct kafka_reader_options calls = {
-        .group = GROUP_WORKERS, .topic = TOPIC_CALLS, .has_room = has_room, .on_message = on_message, .data = worker};
+    struct kafka_reader_options calls = {.group = GROUP_WORKERS,
+                                         .topic = TOPIC_CALLS,
+                                         .has_room = has_room,
+                                         .is_cut_off = is_cut_off,
+                                         .on_message = on_message,
+                                         .data = worker};
     if (worker->notices)
         tasks->reader = kafka_reader_new(role->loop, role->log, role->config, &calls, problem);
     if (!tasks->reader) {

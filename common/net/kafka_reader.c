@@ -16,6 +16,7 @@ enum {
     BYTES_PER_TURN = 1024 * 1024,
     COMMIT_DELAY_MS = 100,
     STAY_ALIVE_MS = 2000,
+    CUT_OFF_LOOKS = 3, /* in a row, one each STAY_ALIVE_MS, so that a reconnect causes no rebalance */
     LEAVE_TIMEOUT_MS = 3000,
     NUDGE_TIMEOUT_MS = 1000,
 };
@@ -52,6 +53,8 @@ struct kafka_reader {
     struct timer *commit;
     struct timer *stay_alive;
     unsigned commits_out;
+    unsigned cut_off_looks;
+    bool stands_aside;
     bool lacked_room;
     bool joined;      /* stays true through a rebalance */
     bool rebalancing; /* between a revoke and the next assignment */
@@ -227,11 +230,37 @@ static void read_some(void *data)
     timer_start(reader->resume, 0);
 }
 
+static void subscribe(struct kafka_reader *reader)
+{
+    g_autoptr(rd_kafka_topic_partition_list_t) topics = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_list_add(topics, reader->topic, RD_KAFKA_PARTITION_UA);
+    rd_kafka_subscribe(reader->handle, topics);
+}
+
+static void reconsider_membership(struct kafka_reader *reader)
+{
+    if (reader->leave_by_ms || !reader->options.is_cut_off)
+        return;
+    reader->cut_off_looks = reader->options.is_cut_off(reader->options.data) ? reader->cut_off_looks + 1 : 0;
+    bool stands_aside = reader->cut_off_looks >= CUT_OFF_LOOKS;
+    if (stands_aside == reader->stands_aside)
+        return;
+    reader->stands_aside = stands_aside;
+    reader->joined = false;
+    if (stands_aside) {
+        log_warning(reader->log, LOG_GENERAL, "leaving %s to others until we can work again", reader->topic);
+        rd_kafka_unsubscribe(reader->handle);
+    } else {
+        subscribe(reader);
+    }
+}
+
 /* A member that does not look at its events for five minutes is put out of the group. */
 static void on_stay_alive(void *data)
 {
     struct kafka_reader *reader = data;
     kafka_client_serve(reader->client, 0);
+    reconsider_membership(reader);
     read_some(reader);
 }
 
@@ -297,10 +326,7 @@ struct kafka_reader *kafka_reader_new(struct event_base *loop, struct log *log, 
     reader->commit = timer_new(loop, on_commit_due, reader);
     reader->stay_alive = timer_new(loop, on_stay_alive, reader);
     timer_repeat(reader->stay_alive, STAY_ALIVE_MS);
-
-    g_autoptr(rd_kafka_topic_partition_list_t) topics = rd_kafka_topic_partition_list_new(1);
-    rd_kafka_topic_partition_list_add(topics, reader->topic, RD_KAFKA_PARTITION_UA);
-    rd_kafka_subscribe(reader->handle, topics);
+    subscribe(reader);
     return g_steal_pointer(&reader);
 }
 
@@ -321,6 +347,8 @@ void kafka_reader_free(struct kafka_reader *reader)
 
 void kafka_reader_wake(struct kafka_reader *reader)
 {
+    if (reader->stands_aside)
+        reconsider_membership(reader);
     if (reader->lacked_room)
         timer_start(reader->resume, 0);
     reader->lacked_room = false;

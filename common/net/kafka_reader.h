@@ -10,6 +10,9 @@ struct kafka_reader_options {
     enum group group;
     enum topic topic;
     bool (*has_room)(void *data);
+    /* Optional. While this stays true the reader is out of its group, so that members that can work get its partitions.
+     */
+    bool (*is_cut_off)(void *data);
     void (*on_message)(void *data, struct kafka_message *message); /* valid until it is settled */
     void *data;
 };
@@ -21,7 +24,7 @@ struct kafka_reader *kafka_reader_new(struct event_base *loop, struct log *log, 
 /* Every message must be settled or abandoned by now. Waits a few seconds at most. */
 void kafka_reader_free(struct kafka_reader *reader);
 
-/* Call when `has_room` may have turned true. Cheap, and hands over nothing before it returns. */
+/* Call when `has_room` may have turned true, or `is_cut_off` false. Cheap, and hands over nothing before it returns. */
 void kafka_reader_wake(struct kafka_reader *reader);
 /* The message needs no second delivery. Commits nothing if its partition has moved since. */
 void kafka_reader_settle(struct kafka_reader *reader, struct kafka_message *message);

@@ -60,6 +60,11 @@ static bool has_room(void *data)
            feed->bytes < MAX_IN_HAND_BYTES + waiting_room_bytes(kafka->room);
 }
 
+static bool is_cut_off(void *data)
+{
+    return !intake_is_up(((const struct feed *)data)->kafka->intake);
+}
+
 static void delivery_free(struct delivery *delivery)
 {
     delivery->feed->count--;
@@ -198,8 +203,12 @@ static bool open_feed(struct kafka_intake *kafka, struct feed *feed, enum group 
                       struct problem *problem)
 {
     struct role *role = kafka->intake->role;
-    struct kafka_reader_options options = {
-        .group = group, .topic = topic, .has_room = has_room, .on_message = on_message, .data = feed};
+    struct kafka_reader_options options = {.group = group,
+                                           .topic = topic,
+                                           .has_room = has_room,
+                                           .is_cut_off = is_cut_off,
+                                           .on_message = on_message,
+                                           .data = feed};
     feed->kafka = kafka;
     feed->reader = kafka_reader_new(role->loop, role->log, role->config, &options, problem);
     return feed->reader != NULL;

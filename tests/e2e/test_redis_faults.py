@@ -1,8 +1,11 @@
 """Redis away, restarted, failed over, or unfit."""
 
+import json
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
-from support import HOLD, SOLO, Port, assert_problem, findings, statuses, submit_solo, wait_until
+from support import HOLD, SOLO, TENANT, Port, assert_problem, findings, statuses, submit_solo, wait_until
 
 
 @pytest.fixture
@@ -52,6 +55,45 @@ def test_a_frozen_redis_gets_no_202_and_the_fleet_carries_on_when_it_wakes(fleet
     endpoint.release()
     assert statuses(fleet, ids) == {"completed"}
     assert all(len(endpoint.calls(review=review_id)) == 1 for review_id in ids)
+
+
+def test_a_process_that_is_cut_off_from_redis_leaves_its_partitions_to_the_others(fleet, endpoint, redis, make_proxy):
+    proxy = make_proxy(redis.port)
+    fleet.configure(**SOLO).start()
+    roles = "producer", "worker", "merger"
+    for role in roles:
+        fleet.add(role, env={"REVIEWFLEET_REDIS": f"redis://{proxy.address}"})
+        fleet.wait_for_group(role)
+
+    proxy.cut()
+    for number in range(8):
+        job = json.dumps({"id": str(number), "text": "Some text.", "plan": "solo"})
+        fleet.topic("requests").publish(job, {"tenant": TENANT}, partition=number % 2)
+    assert {event.json()["type"] for event in fleet.topic("events").wait(8)} == {"review.completed"}
+    assert len(endpoint.calls()) == 8
+
+    proxy.restore()
+    for role in roles:
+        fleet.wait_for_group(role)
+    wait_all_ready(fleet)
+
+
+def test_a_large_text_that_expires_half_written_leaves_no_lasting_key(fleet, redis):
+    fleet.start(workers=0, mergers=0)
+
+    def waiting_commands():
+        return {client["cmd"] for client in redis.client.client_list() if "b" in client["flags"]}
+
+    # Paused clients go on in their order of arrival: the first chunk is written, and is gone before the second.
+    redis.client.client_pause(60_000, all=False)
+    with ThreadPoolExecutor() as threads:
+        answer = threads.submit(fleet.api.post, {"text": "Some words. " * 300_000})
+        wait_until(lambda: "set" in waiting_commands())
+        threads.submit(redis.client.flushdb)
+        wait_until(lambda: "flushdb" in waiting_commands())
+        redis.client.client_unpause()
+        assert_problem(answer.result(), 503)
+    assert [key for key in redis.keys("*:blob:*") if redis.client.ttl(key) == -1] == []
 
 
 def test_a_lost_reply_counts_once(fleet, endpoint, proxy):
