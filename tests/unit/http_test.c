@@ -1,5 +1,8 @@
 /* The HTTP client and server, talking to each other over loopback. */
+#include <dlfcn.h>
+#include <netdb.h>
 #include <netinet/in.h>
+#include <poll.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -227,6 +230,42 @@ static void calls_overlap_across_shards_and_one_can_cancel_another(void **state)
     }
 }
 
+/* Stands before the C library's. Looking up "socket-N.test" takes until the peer of descriptor N hangs up. */
+int getaddrinfo(const char *name, const char *service, const struct addrinfo *hints, struct addrinfo **found)
+{
+    if (!g_str_has_prefix(name, "socket-")) {
+        __typeof__(getaddrinfo) *real;
+        *(void **)&real = dlsym(RTLD_NEXT, "getaddrinfo");
+        return real(name, service, hints, found);
+    }
+    int fd = (int)strtol(name + strlen("socket-"), NULL, 10);
+    send(fd, "?", 1, 0);
+    poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 30 * SECOND_MS);
+    close(fd);
+    return EAI_NONAME;
+}
+
+static void a_cancel_does_not_wait_for_a_name_lookup(void **state)
+{
+    static const struct http_handlers handlers = {on_data, on_done};
+    struct rig *rig = *state;
+    int ends[2];
+    char byte;
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
+    g_autofree char *url = g_strdup_printf("http://socket-%d.test/", ends[1]);
+    struct call call = {.transfer = http_start(rig->client, &(struct http_request){.url = url}, &handlers, &call)};
+    RUN_UNTIL(rig->loop, read(ends[0], &byte, 1) == 1);
+
+    http_cancel(call.transfer);
+    RUN_UNTIL(rig->loop, !call.transfer);
+    assert_int_equal(run(rig, (struct http_request){.url = "/"}, 2).status, 200);
+    assert_int_equal(read(ends[0], &byte, 1), -1); /* the lookup has not closed its end */
+
+    shutdown(ends[0], SHUT_WR);
+    RUN_UNTIL(rig->loop, read(ends[0], &byte, 1) == 0);
+    close(ends[0]);
+}
+
 static void what_may_not_be_reached_is_forbidden(void **state)
 {
     struct rig *rig = *state;
@@ -314,6 +353,7 @@ int main(void)
         RIG_TEST(a_post_is_not_sent_again_when_a_reused_connection_dies),
         RIG_TEST(limits_of_time_end_a_call),
         RIG_TEST(calls_overlap_across_shards_and_one_can_cancel_another),
+        RIG_TEST(a_cancel_does_not_wait_for_a_name_lookup),
         RIG_TEST(what_may_not_be_reached_is_forbidden),
         RIG_TEST(bodies_past_a_bound_are_refused),
         RIG_TEST(a_stream_ends_whole_or_visibly_broken),
