@@ -1,6 +1,8 @@
 """Kafka, Redis and endpoints as production has them: behind TLS, passwords and proxies."""
 
+import ssl
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -142,6 +144,22 @@ def test_an_https_endpoint_is_trusted_only_by_its_own_authority(fleet, authority
         wait_until(lambda: "certificate" in fleet.run("lag").stdout)
         assert "certificate" in failed_checks(fleet, "endpoint misnamed")
         assert endpoint.calls(path="/untrusted") == misnamed.calls() == []
+
+
+def test_a_thousand_https_calls_share_one_copy_of_the_authorities(fleet, authority, tmp_path):
+    bundle = tmp_path / "bundle.pem"
+    bundle.write_text(Path(ssl.get_default_verify_paths().cafile).read_text() + Path(authority.file).read_text())
+    with Endpoint(authority.issue().server_context()) as endpoint:
+        endpoint.behave = lambda call: HOLD
+        fleet.configure(endpoints={"main": endpoint.config(ca_file=str(bundle), max_in_flight=1000)}).start(workers=0)
+        worker = fleet.add("worker", env={"ASAN_OPTIONS": "quarantine_size_mb=0"})
+        before = worker.memory_bytes()
+        for _ in range(250):
+            fleet.api.submit()
+        endpoint.wait_for_calls(1000, timeout_s=120, open=True)
+        assert (worker.memory_bytes() - before) / 1000 < 400_000, "a copy of the authorities takes about a megabyte"
+        endpoint.release()
+        worker.stop()
 
 
 def test_only_a_configured_proxy_is_used(fleet, endpoint):
