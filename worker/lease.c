@@ -1,6 +1,7 @@
 #include "worker/lease.h"
 
 #include "common/base/loop.h"
+#include "worker/rota.h"
 
 enum {
     BEATS_PER_LEASE = 6,
@@ -11,6 +12,7 @@ struct lease {
     struct tasks *tasks;
     struct role *role;
     struct timer *beat;
+    struct rota rota;
     bool awaits_beat;
     uint64_t released_before_beat;
     bool has_beaten;
@@ -64,6 +66,8 @@ static void on_heartbeat(void *data, const struct heartbeat *heartbeat)
         log_warning(lease->role->log, LOG_GENERAL,
                     "this worker's lease had run out; keeping what nobody else has started");
     lease->has_beaten = true;
+    lease->rota.others_have_spare = heartbeat->others_have_spare;
+    lease->rota.calls_wait = heartbeat->calls_wait;
 
     /* Operations run in order: the store had seen the claims answered by now, and the releases sent before the beat. */
     bool agrees = heartbeat->holding_count == lease->tasks->granted - lease->released_before_beat;
@@ -78,13 +82,15 @@ static void beat(void *data)
     struct lease *lease = data;
     const struct config *config = lease->role->config;
     timer_start(lease->beat, MIN(config->worker.lease_ms / BEATS_PER_LEASE, MAX_BEAT_MS));
+    rota_decide(&lease->rota, lease->tasks);
     if (lease->awaits_beat)
         return;
     lease->awaits_beat = true;
     lease->released_before_beat = lease->tasks->released;
     int64_t slots = lease->role->is_draining ? 0 : config->worker.concurrency;
     metrics_set(lease->role->metrics, METRIC_WORKER_SLOTS, NULL, (double)slots);
-    store_heartbeat(lease->role->store, lease->tasks->worker_id, slots, config->worker.lease_ms, on_heartbeat, lease);
+    store_heartbeat(lease->role->store, lease->tasks->worker_id, slots, config->worker.lease_ms,
+                    rota_has_spare(lease->tasks), on_heartbeat, lease);
 }
 
 void lease_doubt(struct lease *lease)

@@ -1,15 +1,9 @@
 /* worker.c: the worker role. It reads call messages while it has a free slot, and makes a task of each. */
 #include "worker/worker.h"
 
-#include "common/role/dead_letters.h"
 #include "common/store/notices.h"
 #include "worker/lease.h"
-
-enum {
-    /* Extractions and webhooks take no slot. The gate bounds them for the fleet or for a tenant, and this for a worker.
-     */
-    MAX_SLOTLESS_TASKS = 1000
-};
+#include "worker/rota.h"
 
 struct worker {
     struct role *role;
@@ -20,12 +14,7 @@ struct worker {
 
 static bool has_room(void *data)
 {
-    struct worker *worker = data;
-    const struct tasks *tasks = &worker->tasks;
-    /* Without the store we could claim nothing, and would keep the messages from workers that can. */
-    return store_is_up(worker->role->store) && tasks->slots_taken < (size_t)worker->role->config->worker.concurrency &&
-           g_hash_table_size(tasks->by_serial) - tasks->slots_taken < MAX_SLOTLESS_TASKS &&
-           dead_letters_have_room(worker->role->dead_letters);
+    return rota_has_room(&((struct worker *)data)->tasks);
 }
 
 static bool is_cut_off(void *data)

@@ -2,19 +2,16 @@
  * fills up, and librdkafka stops fetching. Rebalances and commit results come through the client's queue, which is
  * always served. So nothing is ever paused.
  *
- * A commit fails          the offsets go again shortly, with or without new messages.
- * A partition moves       what was settled is committed first. Its other messages belong to no partition from then on.
- * The topic is missing    librdkafka joins the group once the topic is back, and reads it from its start. */
+ * If the topic is missing, librdkafka joins the group once the topic is back, and reads it from its start. */
 #include "common/net/kafka_reader.h"
 
 #include "common/base/clock.h"
 #include "common/base/loop.h"
-#include "common/net/kafka_client.h"
+#include "common/net/kafka_ledger.h"
 
 enum {
     MESSAGES_PER_TURN = 256,
     BYTES_PER_TURN = 1024 * 1024,
-    COMMIT_DELAY_MS = 100,
     STAY_ALIVE_MS = 2000,
     CUT_OFF_LOOKS = 3, /* in a row, one each STAY_ALIVE_MS, so that a reconnect causes no rebalance */
     LEAVE_TIMEOUT_MS = 3000,
@@ -25,22 +22,6 @@ enum {
 #define PREFETCH_KIB 4096
 #define FIRST_VERSION_WITH_QUEUE_BACKOFF 0x02020000
 
-struct partition {
-    GQueue unsettled;      /* struct delivery, oldest first */
-    int64_t read_up_to;    /* the offset after all that was handed over; negative until known */
-    int64_t commit_sent;   /* negative if none was, or it failed */
-    int64_t written_at_ms; /* of the last message */
-    bool at_end;
-};
-
-struct delivery {
-    struct kafka_message message;
-    GList link;
-    struct partition *partition; /* NULL once that has moved */
-    rd_kafka_message_t *fetched; /* holds the bytes */
-    struct kafka_header headers[];
-};
-
 struct kafka_reader {
     struct kafka_reader_options options;
     struct log *log;
@@ -48,15 +29,14 @@ struct kafka_reader {
     rd_kafka_t *handle;
     const char *topic;
     rd_kafka_queue_t *fetched;
-    GHashTable *partitions; /* those assigned, by number */
+    struct kafka_ledger *ledger;
     struct timer *resume;
-    struct timer *commit;
     struct timer *stay_alive;
-    unsigned commits_out;
     unsigned cut_off_looks;
-    bool stands_aside;
+    bool sits_out;
+    bool is_subscribed;
     bool lacked_room;
-    bool joined;      /* stays true through a rebalance */
+    bool joined;      /* stays true through a rebalance, and while we sit out */
     bool rebalancing; /* between a revoke and the next assignment */
     int64_t written_at_ms;
     int64_t leave_by_ms; /* 0 until we leave */
@@ -66,57 +46,6 @@ struct kafka_reader {
     } taken; /* since the queue was last empty, or the last nudge */
 };
 
-static void commit(struct kafka_reader *reader)
-{
-    g_autoptr(rd_kafka_topic_partition_list_t) offsets = rd_kafka_topic_partition_list_new(0);
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, reader->partitions);
-    for (void *number, *value; g_hash_table_iter_next(&each, &number, &value);) {
-        struct partition *partition = value;
-        const struct delivery *oldest = g_queue_peek_head(&partition->unsettled);
-        int64_t offset = oldest ? oldest->message.offset : partition->read_up_to;
-        if (offset >= 0 && offset != partition->commit_sent)
-            rd_kafka_topic_partition_list_add(offsets, reader->topic, GPOINTER_TO_INT(number))->offset = offset;
-        partition->commit_sent = offset;
-    }
-    if (offsets->cnt &&
-        !rd_kafka_commit_queue(reader->handle, offsets, kafka_client_events(reader->client), NULL, NULL))
-        reader->commits_out++;
-}
-
-static void on_commit_due(void *data)
-{
-    struct kafka_reader *reader = data;
-    /* One at a time, so that they don't pile up while the coordinator is away. */
-    if (reader->commits_out)
-        timer_start(reader->commit, COMMIT_DELAY_MS);
-    else
-        commit(reader);
-}
-
-static void on_committed(struct kafka_reader *reader, rd_kafka_event_t *event)
-{
-    reader->commits_out--;
-    rd_kafka_resp_err_t error = rd_kafka_event_error(event);
-    const rd_kafka_topic_partition_list_t *offsets = rd_kafka_event_topic_partition_list(event);
-    for (int i = 0; offsets && i < offsets->cnt; i++) {
-        const rd_kafka_topic_partition_t *result = &offsets->elems[i];
-        struct partition *partition = g_hash_table_lookup(reader->partitions, GINT_TO_POINTER(result->partition));
-        if (partition && (error || result->err)) {
-            partition->commit_sent = -1;
-            timer_within(reader->commit, COMMIT_DELAY_MS);
-        }
-    }
-}
-
-static void partition_free(void *data)
-{
-    struct partition *partition = data;
-    for (GList *link; (link = g_queue_pop_head_link(&partition->unsettled));)
-        ((struct delivery *)link->data)->partition = NULL;
-    g_free(partition);
-}
-
 static void on_assigned(struct kafka_reader *reader, const rd_kafka_topic_partition_list_t *assigned)
 {
     /* What the last assignment left would count against the prefetch bound. */
@@ -124,9 +53,7 @@ static void on_assigned(struct kafka_reader *reader, const rd_kafka_topic_partit
         rd_kafka_message_destroy(stale);
     for (int i = 0; i < assigned->cnt; i++) {
         int32_t number = assigned->elems[i].partition;
-        struct partition *partition = g_new(struct partition, 1);
-        *partition = (struct partition){.read_up_to = -1, .commit_sent = -1};
-        g_hash_table_insert(reader->partitions, GINT_TO_POINTER(number), partition);
+        kafka_ledger_open(reader->ledger, number);
         g_autoptr(rd_kafka_queue_t) queue = rd_kafka_queue_get_partition(reader->handle, reader->topic, number);
         rd_kafka_queue_forward(queue, reader->fetched);
     }
@@ -141,8 +68,8 @@ static void on_revoked(struct kafka_reader *reader)
     if (rd_kafka_assignment_lost(reader->handle))
         reader->joined = false;
     else
-        commit(reader);
-    g_hash_table_remove_all(reader->partitions);
+        kafka_ledger_commit(reader->ledger);
+    kafka_ledger_close_all(reader->ledger);
     rd_kafka_assign(reader->handle, NULL);
     reader->rebalancing = true;
 }
@@ -151,7 +78,7 @@ static void on_event(void *data, rd_kafka_event_t *event)
 {
     struct kafka_reader *reader = data;
     if (rd_kafka_event_type(event) == RD_KAFKA_EVENT_OFFSET_COMMIT)
-        on_committed(reader, event);
+        kafka_ledger_on_committed(reader->ledger, event);
     else if (rd_kafka_event_type(event) != RD_KAFKA_EVENT_REBALANCE)
         return;
     else if (rd_kafka_event_error(event) == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS)
@@ -163,28 +90,18 @@ static void on_event(void *data, rd_kafka_event_t *event)
 /* Takes over `fetched`. */
 static void hand_over(struct kafka_reader *reader, rd_kafka_message_t *fetched)
 {
-    struct partition *partition = g_hash_table_lookup(reader->partitions, GINT_TO_POINTER(fetched->partition));
-    if (partition && !fetched->err) {
-        size_t header_bytes = kafka_message_count_headers(fetched) * sizeof(struct kafka_header);
-        struct delivery *delivery = g_malloc(sizeof *delivery + header_bytes);
-        *delivery = (struct delivery){.link.data = delivery, .partition = partition, .fetched = fetched};
-        delivery->message = kafka_message_read(reader->options.topic, fetched, delivery->headers);
-        g_queue_push_tail_link(&partition->unsettled, &delivery->link);
-        partition->read_up_to = fetched->offset + 1;
-        partition->written_at_ms = reader->written_at_ms = delivery->message.timestamp_ms;
-        partition->at_end = false;
-        reader->options.on_message(reader->options.data, &delivery->message);
+    bool is_ours = kafka_ledger_is_open(reader->ledger, fetched->partition);
+    if (is_ours && !fetched->err) {
+        struct kafka_message *message = kafka_ledger_enter(reader->ledger, fetched);
+        reader->written_at_ms = message->timestamp_ms;
+        reader->options.on_message(reader->options.data, message);
         return;
     }
-    if (partition && fetched->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
-        /* Past transaction markers and aborted records too, which would otherwise count as lag for good. */
-        partition->read_up_to = fetched->offset;
-        partition->at_end = true;
-        timer_within(reader->commit, COMMIT_DELAY_MS);
-    } else if (partition) {
+    if (is_ours && fetched->err == RD_KAFKA_RESP_ERR__PARTITION_EOF)
+        kafka_ledger_note_end(reader->ledger, fetched->partition, fetched->offset);
+    else if (is_ours)
         log_warning_rarely(reader->log, "kafka fetch", "reading %s: %s", reader->topic,
                            rd_kafka_message_errstr(fetched));
-    }
     rd_kafka_message_destroy(fetched);
 }
 
@@ -230,29 +147,37 @@ static void read_some(void *data)
     timer_start(reader->resume, 0);
 }
 
-static void subscribe(struct kafka_reader *reader)
+static bool stands_aside(const struct kafka_reader *reader)
 {
-    g_autoptr(rd_kafka_topic_partition_list_t) topics = rd_kafka_topic_partition_list_new(1);
-    rd_kafka_topic_partition_list_add(topics, reader->topic, RD_KAFKA_PARTITION_UA);
-    rd_kafka_subscribe(reader->handle, topics);
+    return reader->cut_off_looks >= CUT_OFF_LOOKS;
+}
+
+static void update_subscription(struct kafka_reader *reader)
+{
+    bool wanted = !reader->sits_out && !stands_aside(reader);
+    if (wanted == reader->is_subscribed || reader->leave_by_ms)
+        return;
+    reader->is_subscribed = wanted;
+    if (wanted) {
+        g_autoptr(rd_kafka_topic_partition_list_t) topics = rd_kafka_topic_partition_list_new(1);
+        rd_kafka_topic_partition_list_add(topics, reader->topic, RD_KAFKA_PARTITION_UA);
+        rd_kafka_subscribe(reader->handle, topics);
+    } else {
+        rd_kafka_unsubscribe(reader->handle);
+    }
 }
 
 static void reconsider_membership(struct kafka_reader *reader)
 {
     if (reader->leave_by_ms || !reader->options.is_cut_off)
         return;
-    reader->cut_off_looks = reader->options.is_cut_off(reader->options.data) ? reader->cut_off_looks + 1 : 0;
-    bool stands_aside = reader->cut_off_looks >= CUT_OFF_LOOKS;
-    if (stands_aside == reader->stands_aside)
-        return;
-    reader->stands_aside = stands_aside;
-    reader->joined = false;
-    if (stands_aside) {
+    if (!reader->options.is_cut_off(reader->options.data)) {
+        reader->cut_off_looks = 0;
+    } else if (!stands_aside(reader) && ++reader->cut_off_looks == CUT_OFF_LOOKS) {
         log_warning(reader->log, LOG_GENERAL, "leaving %s to others until we can work again", reader->topic);
-        rd_kafka_unsubscribe(reader->handle);
-    } else {
-        subscribe(reader);
+        reader->joined = false;
     }
+    update_subscription(reader);
 }
 
 /* A member that does not look at its events for five minutes is put out of the group. */
@@ -321,12 +246,11 @@ struct kafka_reader *kafka_reader_new(struct event_base *loop, struct log *log, 
     reader->topic = rd_kafka_topic_name(kafka_client_topic(reader->client, options->topic));
     reader->fetched = rd_kafka_queue_new(reader->handle);
     kafka_client_wake_for(reader->client, reader->fetched);
-    reader->partitions = g_hash_table_new_full(NULL, NULL, NULL, partition_free);
+    reader->ledger = kafka_ledger_new(loop, reader->client, options->topic);
     reader->resume = timer_new(loop, read_some, reader);
-    reader->commit = timer_new(loop, on_commit_due, reader);
     reader->stay_alive = timer_new(loop, on_stay_alive, reader);
     timer_repeat(reader->stay_alive, STAY_ALIVE_MS);
-    subscribe(reader);
+    update_subscription(reader);
     return g_steal_pointer(&reader);
 }
 
@@ -336,9 +260,8 @@ void kafka_reader_free(struct kafka_reader *reader)
     while (!kafka_reader_has_left(reader))
         kafka_client_serve(reader->client, 10);
     timer_free(reader->resume);
-    timer_free(reader->commit);
     timer_free(reader->stay_alive);
-    g_hash_table_unref(reader->partitions);
+    kafka_ledger_free(reader->ledger);
     rd_kafka_queue_io_event_enable(reader->fetched, -1, NULL, 0);
     rd_kafka_queue_destroy(reader->fetched);
     kafka_client_free(reader->client);
@@ -347,7 +270,7 @@ void kafka_reader_free(struct kafka_reader *reader)
 
 void kafka_reader_wake(struct kafka_reader *reader)
 {
-    if (reader->stands_aside)
+    if (stands_aside(reader))
         reconsider_membership(reader);
     if (reader->lacked_room)
         timer_start(reader->resume, 0);
@@ -356,23 +279,18 @@ void kafka_reader_wake(struct kafka_reader *reader)
 
 void kafka_reader_settle(struct kafka_reader *reader, struct kafka_message *message)
 {
-    struct delivery *delivery = (struct delivery *)message;
-    if (delivery->partition) {
-        g_queue_unlink(&delivery->partition->unsettled, &delivery->link);
-        timer_within(reader->commit, COMMIT_DELAY_MS);
-    }
-    rd_kafka_message_destroy(delivery->fetched);
-    g_free(delivery);
+    kafka_ledger_settle(reader->ledger, message);
 }
 
 void kafka_reader_abandon(struct kafka_reader *reader, struct kafka_message *message)
 {
-    /* No commit may pass this message, so its partition gets a last one and is then treated as having moved. */
-    if (((struct delivery *)message)->partition) {
-        commit(reader);
-        g_hash_table_remove(reader->partitions, GINT_TO_POINTER(message->partition));
-    }
-    kafka_reader_settle(reader, message);
+    kafka_ledger_abandon(reader->ledger, message);
+}
+
+void kafka_reader_sit_out(struct kafka_reader *reader, bool sits_out)
+{
+    reader->sits_out = sits_out;
+    update_subscription(reader);
 }
 
 void kafka_reader_leave(struct kafka_reader *reader)
@@ -394,7 +312,7 @@ bool kafka_reader_has_left(const struct kafka_reader *reader)
 
 bool kafka_reader_is_member(const struct kafka_reader *reader)
 {
-    return reader->joined && !reader->leave_by_ms && kafka_client_is_ready(reader->client);
+    return (reader->joined || reader->sits_out) && !reader->leave_by_ms && kafka_client_is_ready(reader->client);
 }
 
 bool kafka_reader_is_caught_up(const struct kafka_reader *reader, int64_t slack_ms)
@@ -405,12 +323,5 @@ bool kafka_reader_is_caught_up(const struct kafka_reader *reader, int64_t slack_
     /* A partition's end is old news if the queue has not been moving. */
     if (reader->written_at_ms < recent_ms && rd_kafka_queue_length(reader->fetched) > 0)
         return false;
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, reader->partitions);
-    for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
-        const struct partition *partition = value;
-        if (!partition->at_end && partition->written_at_ms < recent_ms)
-            return false;
-    }
-    return true;
+    return kafka_ledger_has_read_to(reader->ledger, recent_ms);
 }

@@ -132,19 +132,22 @@ static void read_heartbeat(const struct waiter *waiter, const struct reply *repl
     struct heartbeat heartbeat = {
         .lease_is_new = unpack_bool(reply->value, "lease_is_new"),
         .holding_count = (size_t)unpack_integer(reply->value, "holdings"),
+        .others_have_spare = unpack_bool(reply->value, "others_have_spare"),
+        .calls_wait = unpack_bool(reply->value, "calls_wait"),
     };
     if (reply->value)
         heartbeat.aborted_tokens = texts_read(reply->owner, reply->value, "aborted", &heartbeat.aborted_count);
     ((store_heartbeat_fn *)waiter->done)(waiter->data, reply->value ? &heartbeat : NULL);
 }
 
-void store_heartbeat(struct store *store, const char *worker, int64_t slots, int64_t lease_ms, store_heartbeat_fn *done,
-                     void *data)
+void store_heartbeat(struct store *store, const char *worker, int64_t slots, int64_t lease_ms, bool has_spare,
+                     store_heartbeat_fn *done, void *data)
 {
-    GString *out = store_begin(store, "heartbeat", 3, WAITER(read_heartbeat, done, data));
+    GString *out = store_begin(store, "heartbeat", 4, WAITER(read_heartbeat, done, data));
     pack_text(out, NULL, worker);
     pack_integer(out, NULL, slots);
     pack_integer(out, NULL, lease_ms);
+    pack_bool(out, NULL, has_spare);
 }
 
 static void read_holdings(const struct waiter *waiter, const struct reply *reply)

@@ -82,11 +82,13 @@ struct heartbeat {
     size_t holding_count;
     const char *const *aborted_tokens;
     size_t aborted_count;
+    bool others_have_spare;
+    bool calls_wait; /* in Kafka, for any worker */
 };
 
 typedef void store_heartbeat_fn(void *data, const struct heartbeat *heartbeat);
-void store_heartbeat(struct store *store, const char *worker, int64_t slots, int64_t lease_ms, store_heartbeat_fn *done,
-                     void *data);
+void store_heartbeat(struct store *store, const char *worker, int64_t slots, int64_t lease_ms, bool has_spare,
+                     store_heartbeat_fn *done, void *data);
 
 /* After a lost lease or a failover: `kept` is false if the step has ended or runs elsewhere by now. */
 typedef void store_reclaim_fn(void *data, bool kept);

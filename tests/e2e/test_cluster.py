@@ -168,21 +168,17 @@ def test_workers_scale_from_one_to_eight_and_back_without_repeating_a_call(fleet
         reviews += [fleet.api.submit() for _ in range(50)]
         autoscaler.scale()
 
-    # Some lag may stay: a worker that filled up before the others came keeps its share of the partitions.
     def settle(past_the_gate):
         def figures():
             return autoscaler.running(), len(endpoint.calls(open=True)), autoscaler.lag()
 
-        def is_settled():
-            running, open_calls, lag = figures()
-            return running == open_calls == past_the_gate - lag
-
-        wait_until(is_settled, lambda: f"{past_the_gate} calls; running, open and lag are {figures()}")
+        expected = (past_the_gate, past_the_gate, 0)
+        wait_until(lambda: figures() == expected, lambda: f"running, open and lag to be {expected}, not {figures()}")
 
     wait_until(lambda: autoscaler.scale() == 8)
     fleet.wait_for_group("worker")
     settle(limit)
-    stays_true(lambda: autoscaler.scale() == 8, "neither the low lag nor the held calls move it", for_s=5)
+    stays_true(lambda: autoscaler.scale() == 8, "neither the absence of lag nor the held calls move it", for_s=5)
 
     # A fifth of the open calls end at each step, so the workers that are stopped still hold some.
     sizes, left = [], 4 * review_count

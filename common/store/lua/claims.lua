@@ -170,18 +170,31 @@ end
 function claims.forget_worker(worker)
     call('ZREM', keys.workers, worker)
     call('HDEL', keys.slots, worker)
+    call('SREM', keys.spare, worker)
     call('UNLINK', keys.aborts(worker))
     leased[worker] = nil
 end
 
+local function is_any_queued()
+    for _, lane in pairs(fleet.lanes) do
+        if lane.queued > 0 then
+            return true
+        end
+    end
+    return false
+end
+
 -- The worker names its lease, since during a rollout it beats by another configuration than the mergers'.
-function operations.heartbeat(worker, slots, lease_ms)
+function operations.heartbeat(worker, slots, lease_ms, has_spare)
     records.write_holdings()
     call('HSET', keys.slots, worker, slots)
+    call(has_spare and 'SADD' or 'SREM', keys.spare, worker)
     return {
         lease_is_new = call('ZADD', keys.workers, now + (lease_ms or settings.lease_ms), worker) == 1,
         holdings = call('HLEN', keys.holdings(worker)),
         aborted = call('SPOP', keys.aborts(worker), 10000),
+        others_have_spare = call('SCARD', keys.spare) > (has_spare and 1 or 0),
+        calls_wait = is_any_queued(),
     }
 end
 

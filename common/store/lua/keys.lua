@@ -8,6 +8,7 @@ local keys = {
     tenant_limits = prefix .. 'tenant-limits', -- hash: tenant -> its limits, where they are not the defaults
     workers = prefix .. 'workers', -- sorted set: worker -> the end of its lease
     slots = prefix .. 'slots', -- hash: worker -> how many calls it can hold
+    spare = prefix .. 'spare', -- set: the workers that have slots to spare
 
     -- A review's name is in exactly one of these three sorted sets.
     due = prefix .. 'due', -- not yet ended and announced -> when the sweep should look at it
