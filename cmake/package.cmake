@@ -17,8 +17,9 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS scripts/packages/run scripts/packages/readers)
 file(STRINGS scripts/packages/run programs REGEX "^[a-z0-9]")
-file(STRINGS scripts/packages/readers readers REGEX "^[a-z0-9]")
-list(APPEND programs ${readers})
 list(JOIN programs ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
+# Only workers use these, and only for some formats, which they otherwise refuse by naming the package.
+file(STRINGS scripts/packages/readers readers REGEX "^[a-z0-9]")
+list(JOIN readers ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS)
 
 include(CPack)
