@@ -90,7 +90,8 @@ static void on_message(void *data, struct kafka_message *message)
 
 static void start_reading(struct rig *rig, size_t room)
 {
-    const struct kafka_reader_options options = {GROUP_WORKERS, TOPIC_CALLS, has_room, on_message, rig};
+    const struct kafka_reader_options options = {
+        .group = GROUP_WORKERS, .topic = TOPIC_CALLS, .has_room = has_room, .on_message = on_message, .data = rig};
     rig->room = room;
     rig->reader = kafka_reader_new(rig->loop, rig->log, rig->config, &options, &(struct problem){0});
 }
