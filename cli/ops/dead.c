@@ -95,7 +95,8 @@ static void replay(struct job *job, const char *id, const struct kafka_message *
             headers[count++] = letter->headers[i];
     if (job->tenant && !letter->fields.values[CONTEXT_TENANT].size)
         headers[count++] = (struct kafka_header){context_header_name(CONTEXT_TENANT), slice_of(job->tenant)};
-    kafka_write(job->writer, &(struct kafka_record){topic, letter->key, letter->value, NULL, headers, count},
+    kafka_write(job->writer,
+                &(struct kafka_record){topic, letter->key, letter->value, NULL, headers, count, KAFKA_ANY_PARTITION},
                 on_delivery, job);
     job->unsent_bytes += letter->value.size;
 }

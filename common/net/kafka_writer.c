@@ -38,6 +38,7 @@ struct outgoing {
     kafka_delivered_fn *delivered;
     void *data;
     enum topic topic;
+    enum kafka_placement placement;
     uint32_t turn;
     bool unbatched;
     enum kafka_delivery refusal;
@@ -68,9 +69,13 @@ struct kafka_writer {
 static int32_t choose_partition(const rd_kafka_topic_t *topic, const void *key, size_t key_size, int32_t count,
                                 void *topic_data, void *record_data)
 {
-    if (key)
-        return rd_kafka_msg_partitioner_murmur2(topic, key, key_size, count, topic_data, record_data);
     const struct outgoing *record = record_data;
+    if (record->placement == KAFKA_FIRST_PARTITION || count == 1)
+        return 0;
+    int32_t skipped = record->placement == KAFKA_LATER_PARTITION;
+    if (key)
+        return skipped +
+               rd_kafka_msg_partitioner_murmur2(topic, key, key_size, count - skipped, topic_data, record_data);
     int32_t first = (int32_t)(record->turn % (uint32_t)count);
     for (int32_t i = 0; i < count; i++)
         if (rd_kafka_topic_partition_available(topic, (first + i) % count))
@@ -245,6 +250,7 @@ void kafka_write(struct kafka_writer *writer, const struct kafka_record *record,
         .delivered = delivered,
         .data = data,
         .topic = record->topic,
+        .placement = record->placement,
         .turn = spread_next(spread, now_ms),
         .deadline_ms = now_ms + KAFKA_DELIVERY_TIMEOUT_MS,
         .headers = make_headers(record),

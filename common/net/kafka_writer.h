@@ -14,6 +14,13 @@ struct kafka_header {
     struct slice value;
 };
 
+/* A topic's first partition can be kept for some records, so that they wait behind no others. */
+enum kafka_placement {
+    KAFKA_ANY_PARTITION,
+    KAFKA_FIRST_PARTITION,
+    KAFKA_LATER_PARTITION, /* chosen by the key; the first only if there is no other */
+};
+
 struct kafka_record {
     enum topic topic;
     /* With a key, the partition is the one that Java's clients would choose. Without, records go round the partitions:
@@ -23,6 +30,7 @@ struct kafka_record {
     const struct context *context;      /* becomes headers; NULL only for a dead letter or a message passed on */
     const struct kafka_header *headers; /* further ones */
     size_t header_count;
+    enum kafka_placement placement;
 };
 
 enum kafka_delivery {

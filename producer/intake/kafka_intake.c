@@ -18,6 +18,11 @@
 #define ROUND_BYTES_PER_TICK ((int64_t)(512 * KIB))
 #define MIN_ROUND_BYTES (4 * KIB)
 
+/* What one tenant may put on the deferred topic's first partition in one period. */
+#define SHORT_BACKLOG_BYTES (2 * MIB)
+#define TALLY_PERIOD_MS DEFERRED_WAIT_MS
+#define MAX_TALLIED_TENANTS 100000
+
 struct feed {
     struct kafka_intake *kafka;
     struct kafka_reader *reader;
@@ -33,6 +38,8 @@ struct kafka_intake {
     GQueue resting; /* struct delivery: to be tried again at the next tick */
     struct timer *tick;
     int64_t round_bytes_left;
+    GHashTable *tally; /* tenant to the bytes (size_t) that it deferred in this period */
+    int64_t tally_until_ms;
 };
 
 struct delivery {
@@ -99,13 +106,32 @@ static void on_written(void *data, enum kafka_delivery result)
         rest(delivery);
 }
 
+/* Returns what the tenant had deferred before. */
+static size_t tally(struct kafka_intake *kafka, const char *tenant, size_t bytes)
+{
+    int64_t now_ms = clock_steady_ms();
+    if (now_ms >= kafka->tally_until_ms || g_hash_table_size(kafka->tally) >= MAX_TALLIED_TENANTS) {
+        g_hash_table_remove_all(kafka->tally);
+        kafka->tally_until_ms = now_ms + TALLY_PERIOD_MS;
+    }
+    size_t *total = g_hash_table_lookup(kafka->tally, tenant);
+    if (!total) {
+        total = g_new0(size_t, 1);
+        g_hash_table_insert(kafka->tally, g_strdup(tenant), total);
+    }
+    *total += bytes;
+    return *total - bytes;
+}
+
 static void defer(struct delivery *delivery)
 {
     struct kafka_intake *kafka = delivery->feed->kafka;
+    size_t bytes = MAX(delivery->job.size, MIN_ROUND_BYTES);
+    bool has_long_backlog = tally(kafka, delivery->job.context->tenant, bytes) >= SHORT_BACKLOG_BYTES;
     if (delivery->feed == &kafka->deferred)
-        kafka->round_bytes_left -= (int64_t)MAX(delivery->job.size, MIN_ROUND_BYTES);
+        kafka->round_bytes_left -= (int64_t)bytes;
     delivery->outcome = JOB_DEFERRED;
-    kafka_job_defer(&delivery->job, delivery->message, on_written, delivery);
+    kafka_job_defer(&delivery->job, delivery->message, has_long_backlog, on_written, delivery);
 }
 
 static void on_verdict(void *data, enum verdict verdict, G_GNUC_UNUSED const struct review *review)
@@ -220,6 +246,7 @@ struct kafka_intake *kafka_intake_new(struct intake *intake, struct problem *pro
     kafka->intake = intake;
     kafka->room = waiting_room_new(intake->role->loop);
     waiting_room_set_places(kafka->room, WAITING_PLACES);
+    kafka->tally = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     kafka->tick = timer_new(intake->role->loop, on_tick, kafka);
     timer_repeat(kafka->tick, TICK_MS);
     if (open_feed(kafka, &kafka->requests, GROUP_PRODUCERS, TOPIC_REQUESTS, problem) &&
@@ -236,6 +263,7 @@ void kafka_intake_free(struct kafka_intake *kafka)
     g_clear_pointer(&kafka->requests.reader, kafka_reader_free);
     g_clear_pointer(&kafka->deferred.reader, kafka_reader_free);
     waiting_room_free(kafka->room);
+    g_hash_table_unref(kafka->tally);
     timer_free(kafka->tick);
     g_free(kafka);
 }

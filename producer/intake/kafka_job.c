@@ -18,8 +18,8 @@ void kafka_job_default_id(const struct config *config, const struct kafka_messag
 }
 
 /* With the context as the caller sent it, so that the review still starts under the caller's span. */
-void kafka_job_defer(const struct job *job, const struct kafka_message *message, kafka_delivered_fn *delivered,
-                     void *data)
+void kafka_job_defer(const struct job *job, const struct kafka_message *message, bool has_long_backlog,
+                     kafka_delivered_fn *delivered, void *data)
 {
     struct kafka_header headers[CONTEXT_FIELD_COUNT + 1] = {{DEFAULT_ID_HEADER, slice_of(job->default_id)}};
     size_t count = 1;
@@ -27,7 +27,13 @@ void kafka_job_defer(const struct job *job, const struct kafka_message *message,
         if (message->fields.values[field].size)
             headers[count++] = (struct kafka_header){context_header_name(field), message->fields.values[field]};
     struct kafka_record record = {
-        .topic = TOPIC_DEFERRED, .value = message->value, .headers = headers, .header_count = count};
+        .topic = TOPIC_DEFERRED,
+        .key = slice_of(job->context->tenant),
+        .placement = has_long_backlog ? KAFKA_LATER_PARTITION : KAFKA_FIRST_PARTITION,
+        .value = message->value,
+        .headers = headers,
+        .header_count = count,
+    };
     kafka_write(job->intake->role->writer, &record, delivered, data);
 }
 

@@ -7,7 +7,7 @@
  * every deferred copy has the same. */
 void kafka_job_default_id(const struct config *config, const struct kafka_message *message, char out[DIGEST_SIZE]);
 
-void kafka_job_defer(const struct job *job, const struct kafka_message *message, kafka_delivered_fn *delivered,
-                     void *data);
+void kafka_job_defer(const struct job *job, const struct kafka_message *message, bool has_long_backlog,
+                     kafka_delivered_fn *delivered, void *data);
 /* Announces the job's problem on the events topic. */
 void kafka_job_refuse(const struct job *job, kafka_delivered_fn *delivered, void *data);

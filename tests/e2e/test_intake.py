@@ -60,6 +60,23 @@ def test_a_long_deferred_backlog_turns_slowly_and_lets_others_pass(fleet):
     assert "request.refused" not in {event.json()["type"] for event in fleet.topic("events").messages()}
 
 
+def test_a_short_backlog_does_not_wait_for_a_long_one_to_turn(fleet):
+    other = fleet.configure(tenant_defaults={"max_pending": 1}).start(workers=0).api.as_tenant("42")
+    other.submit(id="in the way")
+    flood = [job | {"value": {"text": secrets.token_hex(8000)}} for job in jobs(3000)]
+    fleet.topic("requests").publish_all(flood + jobs(1, "42"))
+    fleet.wait_until_consumed("requests")
+
+    def written():
+        return sum(fleet.topic("deferred").end_offsets().values())
+
+    before = written()
+    other.delete("in the way")
+
+    wait_until(lambda: reviews(other))
+    assert written() - before < len(flood) / 3
+
+
 def test_redelivery_makes_no_second_review_without_an_id(fleet, endpoint):
     endpoint.behave = lambda call: HOLD
     fleet.configure(tenants={TENANT: {"max_pending": 2}}).create_topics()
