@@ -65,6 +65,17 @@ static void pack_nonce(GString *out)
     pack_text(out, NULL, nonce);
 }
 
+void store_find_repeat(struct store *store, const struct config *config, const struct submission *submission,
+                       store_review_fn *done, void *data)
+{
+    GString *out = store_begin(store, "find_repeat", 4, WAITER(read_verdict, done, data));
+    pack_text(out, NULL, submission->context->tenant);
+    pack_text(out, NULL, submission->id);
+    pack_text(out, NULL, submission->digest);
+    pack_text(out, NULL, submission->context->store);
+    store_require_replicas(store, config->redis.replicas);
+}
+
 void store_get(struct store *store, struct scope scope, const char *id, bool with_steps, store_review_fn *done,
                void *data)
 {

@@ -42,6 +42,10 @@ struct blobs;
 void store_create(struct store *store, struct blobs *blobs, const struct config *config,
                   const struct submission *submission, store_review_fn *done, void *data);
 
+/* The verdict that `store_create` would give if the id is taken, or else VERDICT_NOT_FOUND. Sends no document. */
+void store_find_repeat(struct store *store, const struct config *config, const struct submission *submission,
+                       store_review_fn *done, void *data);
+
 void store_get(struct store *store, struct scope scope, const char *id, bool with_steps, store_review_fn *done,
                void *data);
 /* The same for a review that has ended; of one that has not, only VERDICT_UNCHANGED, which costs far less. */

@@ -38,17 +38,33 @@ static void on_gone(void *data)
     waiting_room_give_up(&post->waiter);
 }
 
+static void offer(struct post *post)
+{
+    struct api_server *api = post->visit->api;
+    post->waiter = (struct waiter){.job = &post->job, .done = on_verdict, .data = post};
+    http_on_gone(post->visit->exchange, on_gone, post);
+    waiting_room_offer(api->room, &post->waiter, api->role->config->admission.wait_ms);
+}
+
+static void on_repeat_sought(void *data, enum verdict verdict, const struct review *review)
+{
+    if (verdict == VERDICT_NOT_FOUND)
+        offer(data);
+    else
+        on_verdict(data, verdict, review);
+}
+
+/* A repeat needs no room, so it does not join the line: a 429 would tell its caller that nothing is stored. */
 static void on_read(void *data)
 {
     struct post *post = data;
     struct api_server *api = post->visit->api;
-    if (!post->job.is_valid) {
+    if (!post->job.is_valid)
         answer(post, JOB_INVALID, NULL);
-        return;
-    }
-    post->waiter = (struct waiter){.job = &post->job, .done = on_verdict, .data = post};
-    http_on_gone(post->visit->exchange, on_gone, post);
-    waiting_room_offer(api->room, &post->waiter, api->role->config->admission.wait_ms);
+    else if (post->job.request.id[0] && waiting_room_has_line(api->room, post->job.context->tenant))
+        store_find_repeat(api->intake->store, api->role->config, &post->job.submission, on_repeat_sought, post);
+    else
+        offer(post);
 }
 
 static void on_body(void *data, GBytes *body, const struct problem *problem)

@@ -57,6 +57,11 @@ void waiting_room_set_places(struct waiting_room *room, size_t places)
     room->places = places;
 }
 
+bool waiting_room_has_line(const struct waiting_room *room, const char *tenant)
+{
+    return g_hash_table_contains(room->lines, tenant);
+}
+
 size_t waiting_room_count(const struct waiting_room *room)
 {
     return room->count;

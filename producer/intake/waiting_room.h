@@ -32,5 +32,6 @@ void waiting_room_offer(struct waiting_room *room, struct waiter *waiter, int64_
 /* Ends the wait now, or with the verdict on an offer that is under way. */
 void waiting_room_give_up(struct waiter *waiter);
 
+bool waiting_room_has_line(const struct waiting_room *room, const char *tenant);
 size_t waiting_room_count(const struct waiting_room *room);
 size_t waiting_room_bytes(const struct waiting_room *room);

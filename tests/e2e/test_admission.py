@@ -74,6 +74,18 @@ def test_the_waiting_room_is_bounded_and_no_tenant_fills_it(fleet, pool):
     assert [answer.result(30).status for answer in waiting] == [429] * 3
 
 
+def test_a_repeat_needs_no_room_and_joins_no_line(fleet, pool):
+    fleet.configure(tenants={TENANT: {"max_pending": 1}}, admission={"wait": "60s", "max_waiting": 2})
+    api = fleet.start(workers=0).api
+    assert post(api, "first").status == 202
+    waiting = wait_in_line(fleet, pool, api, "second")
+
+    assert [post(api, "first").status, post(api, "first", "Other.").status, post(api, "new").status] == [200, 409, 429]
+
+    api.cancel("first")
+    assert waiting.result(30).status == 202
+
+
 def test_a_client_that_leaves_gives_up_its_place(fleet):
     api = fleet.configure(tenants={TENANT: {"max_pending": 1}}, admission={"wait": "60s"}).start(workers=0).api
     [producer] = fleet.producers

@@ -53,6 +53,18 @@ local function add_review(tenant, new, bytes)
     return review
 end
 
+local function answer_repeat(existing, digest, store)
+    if existing.digest == digest and existing.store == store then
+        return answer('unchanged', existing)
+    end
+    return answer('conflict')
+end
+
+function operations.find_repeat(tenant, id, digest, store)
+    local existing = records.review(tenant, id)
+    return existing and answer_repeat(existing, digest, store) or answer('not_found')
+end
+
 -- The document is in Redis already, as a blob that will expire. `plan` comes along only once we have asked for it.
 function operations.create(tenant, new, limits, plan)
     local existing = records.review(tenant, new.id)
@@ -60,13 +72,12 @@ function operations.create(tenant, new, limits, plan)
         return answer('ok', existing)
     end
     local bytes = admission.REVIEW_BYTES + (new.blob_size or 0) + #(new.details or '') + (plan and #plan.packed or 0)
-    local is_same = existing and existing.digest == new.digest and existing.store == new.store
-    local refusal = existing and (is_same and 'unchanged' or 'conflict') or admission.refusal(tenant, bytes, limits)
-    if refusal then
+    local refusal = not existing and admission.refusal(tenant, bytes, limits)
+    if existing or refusal then
         if new.blob then
             call('UNLINK', new.blob)
         end
-        return answer(refusal, is_same and existing or nil)
+        return existing and answer_repeat(existing, new.digest, new.store) or answer(refusal)
     elseif not plan and not records.plan(new.plan) then
         return answer('needs_plan')
     elseif new.blob and not runs.adopt_blob(new.blob, new.blob_size) then
