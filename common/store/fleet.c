@@ -3,7 +3,9 @@
 #include "common/store/operation.h"
 
 enum {
-    RATE_FIELDS = 3
+    RATE_FIELDS = 3,
+    /* Well below the steps without a slot that one worker holds, or dead receivers would stop it reading calls. */
+    MAX_WEBHOOKS_IN_FLIGHT = 512,
 };
 
 static void pack_rate_fields(GString *out, const struct rates *rates)
@@ -46,7 +48,7 @@ void store_configure(struct store *store, const struct config *config, bool repl
 
     pack_map(out, 2 + config->endpoints->len);
     pack_own_lane(out, "extract", config->extraction.max_in_flight, 0);
-    pack_own_lane(out, "webhook", 0, config->webhooks.max_in_flight);
+    pack_own_lane(out, "webhook", MAX_WEBHOOKS_IN_FLIGHT, config->webhooks.max_in_flight);
     for (unsigned i = 0; i < config->endpoints->len; i++) {
         const struct endpoint *endpoint = config->endpoints->pdata[i];
         pack_key(out, endpoint->name);

@@ -97,6 +97,40 @@ def test_a_dead_receiver_delays_nothing_else(fleet, receiver):
     receiver.release()
 
 
+def test_many_tenants_dead_receivers_hold_up_no_call(fleet, receiver):
+    receiver.behave = lambda call: HOLD
+    fleet.configure(
+        webhooks={"timeout": "120s"}, plans={"unneeded": {"agents": {"a": {"prompt": ".", "needs": "rules"}}}}
+    )
+    api = fleet.start().api
+    job = {"text": "Text.", "plan": "unneeded", "callback_url": f"{receiver.url}/hooks/"}
+
+    fleet.topic("requests").publish_all({"value": job, "headers": {"tenant": str(n // 8)}} for n in range(1040))
+    fleet.topic("events").wait(1040)
+    receiver.wait_for_calls(512)
+
+    assert api.review()["status"] == "completed"
+    assert len(receiver.calls()) == 512
+    receiver.release()
+
+
+@pytest.mark.parametrize("action", ["retry", "delete"])
+def test_a_run_that_its_caller_has_left_behind_is_not_delivered_later(fleet, endpoint, receiver, action):
+    endpoint.behave = lambda call: HOLD
+    receiver.behave = lambda call: HOLD
+    api = fleet.configure(webhooks={"max_in_flight": 1}).start().api
+    for id in "in the way", "left", "last":
+        api.submit(id=id, callback_url=f"{receiver.url}/hooks/")
+        api.cancel(id)
+
+    getattr(api, action)("left")
+    receiver.release()
+
+    assert callback_status(api, "last") == "delivered"
+    assert [call.json["review"]["id"] for call in receiver.calls()] == ["in the way", "last"]
+    assert fleet.topic("events").wait(1, lambda event: event.json()["review"]["id"] == "left")
+
+
 def test_each_run_is_announced_however_it_ends(fleet, endpoint, receiver):
     endpoint.behave = lambda call: HOLD
     api = fleet.start().api
