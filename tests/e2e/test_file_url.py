@@ -106,3 +106,18 @@ def test_cancelling_closes_the_download(started, store):
     [call] = store.wait_for_calls(1)
     started.api.cancel(review["id"])
     wait_until(lambda: call.closed_at)
+
+
+def test_tenants_take_turns_at_a_workers_seats(fleet, store):
+    store.behave = lambda call: HOLD
+    api = fleet.configure(sources=[{"prefix": f"{store.url}/"}], extraction={"processes": 1}).start().api
+    for _ in range(6):
+        api.submit(None, file_url=f"{store.url}/flood")
+    fleet.wait_until_consumed("calls")
+    other = api.as_tenant("42")
+    other.submit(None, id="one", file_url=f"{store.url}/other")
+    wait_until(lambda: other.get("one")["status"] == "running")
+
+    store.release(Reply(200, "Terms."))
+
+    assert "/other" in [call.path for call in store.wait_for_calls(7)[:3]]

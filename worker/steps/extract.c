@@ -5,6 +5,7 @@
  *
  * Seats bound the child processes and the large documents in memory. A small upload is loaded without one, so plain
  * text never waits behind a scan; if it proves to need a child and no seat is free, it is dropped and loaded again.
+ * Tenants take turns at the seats, since the gate lets through more files than a worker reads at once.
  *
  * Redis is away or full: wait and try again, until the review's deadline aborts the step.
  * The file is bad: a final failure. The download or this machine failed: a passing one.
@@ -28,11 +29,14 @@ struct extractor {
     const struct workshop *workshop;
     GQueue seated; /* struct job */
     GQueue waiting;
+    uint64_t turn; /* of the job that was seated last */
 };
 
 struct job {
     struct extractor *extractor;
     struct step *step; /* NULL once aborted */
+    char *tenant;
+    uint64_t turn; /* of those that wait, the lowest is seated first */
     GList link;
     GQueue *queue; /* which of the extractor's it is in, if any */
 
@@ -71,10 +75,31 @@ static bool has_free_seat(const struct extractor *extractor)
     return extractor->seated.length < extractor->workshop->role->config->extraction.processes;
 }
 
+/* One turn after its tenant's last job. A tenant that has none goes next. */
+static void line_up(struct job *job)
+{
+    struct extractor *extractor = job->extractor;
+    job->turn = extractor->turn;
+    const GQueue *queues[] = {&extractor->seated, &extractor->waiting};
+    for (size_t i = 0; i < G_N_ELEMENTS(queues); i++) {
+        for (const GList *link = queues[i]->head; link; link = link->next) {
+            const struct job *other = link->data;
+            if (g_str_equal(other->tenant, job->tenant))
+                job->turn = MAX(job->turn, other->turn + 1);
+        }
+    }
+    GList *later = extractor->waiting.head;
+    while (later && ((struct job *)later->data)->turn <= job->turn)
+        later = later->next;
+    job->queue = &extractor->waiting;
+    g_queue_insert_before_link(job->queue, later, &job->link);
+}
+
 static void seat_waiting(struct extractor *extractor)
 {
     while (extractor->waiting.head && has_free_seat(extractor)) {
         struct job *job = extractor->waiting.head->data;
+        extractor->turn = job->turn;
         move_to(job, &extractor->seated);
         load(job);
     }
@@ -88,6 +113,7 @@ static void job_free(struct job *job)
     timer_free(job->pause);
     config_unref(job->config);
     plan_unref(job->plan);
+    g_free(job->tenant);
     g_free(job->text_key);
     g_bytes_unref(job->file);
     memory_file_close(&job->input);
@@ -193,7 +219,7 @@ static void start_child(struct job *job)
     if (!job->queue && !has_free_seat(extractor)) {
         memory_file_close(&job->input);
         memory_file_close(&job->output);
-        move_to(job, &extractor->waiting);
+        line_up(job);
         return;
     }
     move_to(job, &extractor->seated);
@@ -281,6 +307,8 @@ static void extract_start(void *shared, struct step *step)
     *job = (struct job){
         .extractor = g_rc_box_acquire(shared),
         .step = step,
+        .tenant = g_strdup(step->context->tenant),
+        .turn = ((struct extractor *)shared)->turn,
         .link.data = job,
         .config = config_ref(step->config),
         .plan = plan_ref(step->plan),
@@ -295,7 +323,7 @@ static void extract_start(void *shared, struct step *step)
     if (grant->blob_key && grant->blob_size < OFFLOAD_BYTES) {
         load(job);
     } else {
-        move_to(job, &job->extractor->waiting);
+        line_up(job);
         seat_waiting(job->extractor);
     }
 }
