@@ -21,6 +21,12 @@ enum {
 
 #define UNKNOWN_LENGTH SIZE_MAX
 
+struct owner {
+    size_t exchanges;
+    size_t buffered_bytes;
+    char name[];
+};
+
 struct http_exchange {
     struct http_server *server;
     struct MHD_Connection *mhd; /* NULL once the connection is through */
@@ -38,6 +44,7 @@ struct http_exchange {
     size_t max_bytes;
     GByteArray *body;
     size_t reserved_bytes; /* of the server's budget */
+    struct owner *owner;
     size_t skipped_bytes;
 
     void (*on_gone)(void *data);
@@ -116,15 +123,18 @@ static bool reserve(struct http_exchange *exchange, size_t total)
 {
     struct http_server *server = exchange->server;
     size_t more = total - MIN(total, exchange->reserved_bytes);
+    size_t owned = exchange->owner ? exchange->owner->buffered_bytes : 0;
     struct problem problem;
     if (total > exchange->max_bytes) {
         problem_set(&problem, "body_too_large", "the request's body is over the limit of %zu bytes",
                     exchange->max_bytes);
-    } else if (server->buffered_bytes + more > server->options.max_buffered_bytes) {
+    } else if (more && server->buffered_bytes + more + owned > server->options.max_buffered_bytes) {
         problem_set(&problem, "busy", "too many uploads are under way; try again shortly");
     } else {
         server->buffered_bytes += more;
         exchange->reserved_bytes += more;
+        if (exchange->owner)
+            exchange->owner->buffered_bytes += more;
         return true;
     }
     deliver_body(exchange, &problem);
@@ -172,6 +182,7 @@ enum MHD_Result http_exchange_advance(struct http_exchange *exchange, const char
     exchange->past_body = exchange->past_head;
     if (!exchange->method) {
         exchange->method = g_strdup(method);
+        exchange->connection->idle_since_ms = 0;
         exchange->declared_bytes = declared_bytes(exchange);
         exchange->connection->deadline_ms = clock_steady_ms() + HTTP_STEP_TIMEOUT_MS;
         /* An answer at this call would close the connection, and the last call follows at once. */
@@ -242,6 +253,45 @@ const char *http_request_header(const struct http_exchange *exchange, const char
     return exchange->mhd ? MHD_lookup_connection_value(exchange->mhd, MHD_HEADER_KIND, name) : NULL;
 }
 
+struct header_search {
+    const char *const *names;
+    uint64_t seen;
+    const char *repeated;
+};
+
+static enum MHD_Result note_header(void *data, G_GNUC_UNUSED enum MHD_ValueKind kind, const char *name,
+                                   G_GNUC_UNUSED const char *value)
+{
+    struct header_search *search = data;
+    for (unsigned i = 0; search->names[i]; i++) {
+        if (g_ascii_strcasecmp(name, search->names[i]) != 0)
+            continue;
+        if (search->seen >> i & 1)
+            search->repeated = search->names[i];
+        search->seen |= UINT64_C(1) << i;
+    }
+    return MHD_YES;
+}
+
+const char *http_repeated_header(const struct http_exchange *exchange, const char *const *names)
+{
+    struct header_search search = {.names = names};
+    if (exchange->mhd)
+        MHD_get_connection_values(exchange->mhd, MHD_HEADER_KIND, note_header, &search);
+    return search.repeated;
+}
+
+void http_set_owner(struct http_exchange *exchange, const char *owner)
+{
+    exchange->owner = g_hash_table_lookup(exchange->server->owners, owner);
+    if (!exchange->owner) {
+        size_t size = strlen(owner) + 1;
+        exchange->owner = g_malloc0(sizeof(struct owner) + size);
+        g_hash_table_insert(exchange->server->owners, memcpy(exchange->owner->name, owner, size), exchange->owner);
+    }
+    exchange->owner->exchanges++;
+}
+
 void http_read_body(struct http_exchange *exchange, size_t max_bytes, http_body_fn *on_body, void *data)
 {
     exchange->max_bytes = max_bytes;
@@ -300,6 +350,12 @@ static void release(struct http_exchange *exchange)
     g_clear_pointer(&exchange->hangup, event_free);
     g_clear_pointer(&exchange->body, g_byte_array_unref);
     exchange->server->buffered_bytes -= exchange->reserved_bytes;
+    struct owner *owner = g_steal_pointer(&exchange->owner);
+    if (owner) {
+        owner->buffered_bytes -= exchange->reserved_bytes;
+        if (--owner->exchanges == 0)
+            g_hash_table_remove(exchange->server->owners, owner->name);
+    }
     free_if_over(exchange);
 }
 
@@ -353,6 +409,9 @@ void http_stream_begin(struct http_exchange *exchange, const char *content_type)
     exchange->stream = g_string_new(NULL);
     set_response(exchange, MHD_HTTP_OK, content_type,
                  MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES, read_stream, exchange, NULL));
+    /* This turns chunks off. libmicrohttpd 0.9.75 would send the last one even in answer to HEAD. */
+    if (strcmp(exchange->method, MHD_HTTP_METHOD_HEAD) == 0)
+        MHD_set_response_options(exchange->response, MHD_RF_HTTP_1_0_COMPATIBLE_STRICT, MHD_RO_END);
 }
 
 void http_stream_write(struct http_exchange *exchange, struct slice bytes)

@@ -26,13 +26,15 @@ struct http_server {
     GQueue lingering;
     size_t exchanges; /* that the handler has been given, and that are not over */
     size_t buffered_bytes;
+    GHashTable *owners; /* name to struct owner, while it has an exchange */
     bool draining;
 };
 
 struct http_connection {
     GList link;
     int fd;
-    int64_t deadline_ms; /* for whatever the client is to do next */
+    int64_t deadline_ms;   /* for whatever the client is to do next */
+    int64_t idle_since_ms; /* 0 from a whole head until its answer has gone */
 };
 
 /* For libmicrohttpd's callbacks, in the order in which they come. */

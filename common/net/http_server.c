@@ -12,7 +12,8 @@
 #include "common/net/listener.h"
 
 enum {
-    IDLE_TIMEOUT_MS = 75000, /* longer than that of the usual load balancers, so that they close first */
+    IDLE_TIMEOUT_MS = 75000,        /* longer than that of the usual load balancers, so that they close first */
+    CROWDED_IDLE_TIMEOUT_MS = 1000, /* while new connections have to wait */
     SWEEP_PERIOD_MS = 1000,
     LINGER_MS = 5000,
     MAX_LINGERING = 64,
@@ -80,6 +81,7 @@ static void on_connection(void *data, struct MHD_Connection *mhd, void **slot, e
         .link.data = connection,
         .fd = MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
         .deadline_ms = clock_steady_ms() + HTTP_STEP_TIMEOUT_MS,
+        .idle_since_ms = clock_steady_ms(),
     };
     g_queue_push_tail_link(&server->connections, &connection->link);
     timer_within(server->sweep, SWEEP_PERIOD_MS);
@@ -105,7 +107,8 @@ static void on_completed(void *data, struct MHD_Connection *mhd, void **slot, en
     struct http_connection *connection = connection_of(mhd);
     if (*slot && http_exchange_complete(g_steal_pointer(slot)) && code == MHD_REQUEST_TERMINATED_COMPLETED_OK)
         linger(data, connection->fd);
-    connection->deadline_ms = clock_steady_ms() + IDLE_TIMEOUT_MS;
+    connection->idle_since_ms = clock_steady_ms();
+    connection->deadline_ms = connection->idle_since_ms + IDLE_TIMEOUT_MS;
 }
 
 static void run(void *data)
@@ -126,12 +129,14 @@ static void on_sweep(void *data)
 {
     struct http_server *server = data;
     int64_t now_ms = clock_steady_ms();
+    bool is_full = server->connections.length >= server->options.max_connections;
     for (GList *link = server->connections.head; link; link = link->next) {
         const struct http_connection *connection = link->data;
-        if (now_ms > connection->deadline_ms)
+        bool is_idle = connection->idle_since_ms && now_ms - connection->idle_since_ms > CROWDED_IDLE_TIMEOUT_MS;
+        if (now_ms > connection->deadline_ms || (is_full && is_idle))
             shutdown(connection->fd, SHUT_RDWR);
     }
-    if (server->connections.length >= server->options.max_connections)
+    if (is_full)
         log_warning_rarely(server->log, "http connections", "all %u connections of %s are in use; new ones wait",
                            server->options.max_connections, server->address);
     if (server->connections.length)
@@ -164,6 +169,7 @@ struct http_server *http_server_new(struct event_base *loop, struct log *log, co
         return NULL;
     }
     server->address = g_steal_pointer(&address);
+    server->owners = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     server->run = timer_new(loop, run, server);
     server->sweep = timer_new(loop, on_sweep, server);
     int epoll_fd = MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
@@ -189,6 +195,7 @@ void http_server_free(struct http_server *server)
     MHD_stop_daemon(server->daemon);
     while (server->lingering.length)
         lingering_free(g_queue_peek_head(&server->lingering));
+    g_hash_table_unref(server->owners);
     timer_free(server->run);
     timer_free(server->sweep);
     g_free(server->address);

@@ -1,7 +1,8 @@
 /* http_server.h: an HTTP server, with libmicrohttpd on the loop.
  *
  * Each request is an exchange with state of its own: nothing carries over to the next one on its connection.
- * Slow and idle clients are timed out, and connections and buffered bodies are bounded. */
+ * Slow and idle clients are timed out, idle ones make way when the server is full, and connections and buffered bodies
+ * are bounded. */
 #pragma once
 
 #include <event2/event.h>
@@ -36,10 +37,15 @@ const char *http_path(const struct http_exchange *exchange); /* still percent-en
 const char *http_query(const struct http_exchange *exchange, const char *name);          /* decoded, or NULL */
 const char *http_request_header(const struct http_exchange *exchange, const char *name); /* or NULL */
 
+/* One of `names`, which ends in NULL, that the request has on more than one line; or NULL. */
+const char *http_repeated_header(const struct http_exchange *exchange, const char *const *names);
+
 /* `body` is the handler's to keep. It is NULL, with `body_too_large`, `busy` or `client_gone`, if it cannot be had;
  * a declared length over `max_bytes` is refused without reading. The exchange must be answered either way. */
 typedef void http_body_fn(void *data, GBytes *body, const struct problem *problem);
 void http_read_body(struct http_exchange *exchange, size_t max_bytes, http_body_fn *on_body, void *data);
+/* Before the body is read. One owner's bodies take about half of the buffer that others leave, and never all. */
+void http_set_owner(struct http_exchange *exchange, const char *owner);
 
 /* An exchange stays valid until it is answered or its stream is ended, even if the client has gone. This tells a
  * handler that waits that it may as well stop, but never before this returns. The request's headers and query

@@ -66,6 +66,7 @@ static void on_retry_body(void *data, GBytes *content, const struct problem *unr
 
 void route_retry(struct visit *visit)
 {
+    http_set_owner(visit->exchange, visit->caller.tenant);
     http_read_body(visit->exchange, MAX_RETRY_BODY_BYTES, on_retry_body, visit);
 }
 

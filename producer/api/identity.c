@@ -98,6 +98,12 @@ static bool read_scope(const struct key *key, const char *header, char ***out, s
 bool caller_identify(const struct keyring *keyring, const struct http_exchange *exchange, struct caller *out,
                      struct problem *problem)
 {
+    /* A gateway that adds its header to the end user's must not have the user's believed. */
+    static const char *const identity[] = {"X-Tenant-Id", "X-User-Id",     "X-User-Name",
+                                           "X-Store-Id",  "X-Store-Scope", NULL};
+    const char *repeated = http_repeated_header(exchange, identity);
+    if (repeated)
+        return problem_set(problem, "invalid_context", "%s is given twice", repeated);
     const struct key *key = find_key(keyring, http_request_header(exchange, "Authorization"), problem);
     if (!key || !read_id(exchange, "X-Tenant-Id", key->tenant, out->tenant, problem) ||
         !read_id(exchange, "X-User-Id", key->user, out->user, problem))

@@ -101,5 +101,6 @@ void route_submit(struct visit *visit)
                 .data = post},
     };
     random_hex(post->job.default_id, sizeof post->job.default_id);
+    http_set_owner(visit->exchange, context->tenant);
     http_read_body(visit->exchange, MAX_BODY_BYTES, on_body, post);
 }

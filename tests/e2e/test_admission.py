@@ -1,12 +1,14 @@
 """Overload is answered: a submission waits briefly for room, then gets 429. Without workers, reviews stay pending."""
 
+import socket
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 
-from support import TENANT, assert_problem, wait_until
+from support import KEY, TENANT, assert_problem, wait_until
 
 WAITING = "reviewfleet_waiting_room_requests"
 
@@ -15,6 +17,19 @@ WAITING = "reviewfleet_waiting_room_requests"
 def pool():
     with ThreadPoolExecutor(24) as pool:
         yield pool
+
+
+@pytest.fixture
+def send(fleet):
+    """Sends these bytes to the API on a new connection, and leaves it open."""
+    with ExitStack() as stack:
+
+        def send(text):
+            connection = stack.enter_context(socket.create_connection((fleet.api.pool.host, fleet.api.pool.port), 30))
+            connection.sendall(text.encode())
+            return connection
+
+        yield send
 
 
 def post(api, id, text="Text."):
@@ -159,3 +174,25 @@ def test_one_tenants_watchers_leave_connections_for_others(fleet):
     assert api.get("one")["status"] == "queued"
     for stream in streams:
         stream.close()
+
+
+def test_one_tenants_slow_uploads_leave_memory_for_others(fleet, send):
+    api = fleet.start(workers=0).api
+    head = f"POST /v1/reviews HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer {KEY}\r\nExpect: 100-continue\r\n"
+
+    statuses = [send(f"{head}Content-Length: {64 << 20}\r\n\r\n").recv(100).split()[1] for _ in range(8)]
+
+    assert post(api.as_tenant("42"), "one").status == 202
+    assert statuses == [b"100"] * 4 + [b"503"] * 4
+
+
+def test_idle_connections_make_way_when_the_server_is_full(fleet, send):
+    api = fleet.configure(producer={"max_connections": 8}).start(workers=0).api
+    api.submit(id="one")
+    stream = api.request("GET", api.path("one", "/events"), preload_content=False)
+    for _ in range(7):
+        assert b"200" in send("GET /healthz HTTP/1.1\r\nHost: test\r\n\r\n").recv(1000)
+
+    assert api.request("POST", api.path("one", "/cancel"), timeout=30).status == 200
+
+    assert b'"status":"cancelled"' in stream.read()

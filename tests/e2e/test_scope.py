@@ -2,6 +2,8 @@
 
 import signal
 
+from urllib3 import HTTPHeaderDict
+
 from support import GATEWAY_KEY, HOLD, KEY, TENANT, USER, assert_problem, wait_until
 
 STORES_KEY = "key-for-two-stores-0123456789"
@@ -71,6 +73,16 @@ def test_a_tenant_key_names_no_other_tenant_or_user(fleet):
 
     assert listed(api) == listed(api.as_tenant("42")) == []
     assert api.submit(headers={"X-Tenant-Id": TENANT, "X-User-Id": USER})["tenant"] == TENANT
+
+
+def test_a_header_that_names_the_caller_twice_is_refused(fleet):
+    api = fleet.start(workers=0).api
+    api.submit(id="one")
+
+    for name, users, gateways in ("X-Tenant-Id", TENANT, "42"), ("X-Store-Scope", "3,4", "3"):
+        headers = HTTPHeaderDict(api.as_tenant(TENANT).headers | {name: users})
+        headers.add(name, gateways)
+        assert name in assert_problem(api.pool.request("GET", api.path("one"), headers=headers), 400)["detail"]
 
 
 def test_separators_in_ids_make_no_collisions(fleet):
