@@ -88,17 +88,19 @@ static void on_request(void *data, struct http_exchange *exchange)
     visit->api = data;
     visit->exchange = exchange;
 
+    /* The server leaves out the body. */
+    const char *method = strcmp(http_method(exchange), "HEAD") == 0 ? "GET" : http_method(exchange);
     char allowed[32] = "";
     for (const struct route *route = routes; route < routes + G_N_ELEMENTS(routes); route++) {
         struct slice id;
         if (!path_matches(route->pattern, http_path(exchange), &id))
             continue;
-        if (strcmp(route->method, http_method(exchange)) == 0) {
+        if (strcmp(route->method, method) == 0) {
             enter(visit, route, id);
             return;
         }
         g_strlcat(allowed, allowed[0] ? ", " : "", sizeof allowed);
-        g_strlcat(allowed, route->method, sizeof allowed);
+        g_strlcat(allowed, strcmp(route->method, "GET") == 0 ? "GET, HEAD" : route->method, sizeof allowed);
     }
 
     if (web_serve(exchange)) {

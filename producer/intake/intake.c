@@ -75,6 +75,12 @@ static bool suits_config(struct job *job, const struct config *config)
     return true;
 }
 
+/* Pages are counted by the extraction, so a text that has some goes that way however short it is. */
+static bool fits_one_call(struct slice text, size_t room_bytes)
+{
+    return text.size <= room_bytes && !memchr(text.data, '\f', text.size);
+}
+
 static bool prepare_submission(struct job *job)
 {
     const struct review_request *request = &job->request;
@@ -93,7 +99,7 @@ static bool prepare_submission(struct job *job)
         .document = request->document,
         .file_url = request->file_url,
         .is_text = request->is_text,
-        .fits_one_call = request->is_text && g_bytes_get_size(request->document) <= room,
+        .fits_one_call = request->is_text && fits_one_call(slice_of_bytes(request->document), room),
     };
     return room > 0;
 }

@@ -243,6 +243,27 @@ def test_unknown_paths_and_methods_are_problems(fleet):
         assert_problem(api.request("GET", path), 404)
     refusal = api.request("PUT", api.path("one"))
     assert_problem(refusal, 405)
-    assert refusal.headers["Allow"] == "GET, DELETE"
+    assert refusal.headers["Allow"] == "GET, HEAD, DELETE"
     for query in "wait=soon", "wait=-1", "wait=nan", "steps=1":
         assert_problem(api.request("GET", api.path("one", f"?{query}")), 400)
+
+
+def test_head_is_get_without_the_body(fleet):
+    api = fleet.start(workers=0).api
+    api.submit("Long text. " * 25_000, id="one")
+
+    for path in "/healthz", "/readyz", "/v1/reviews", *(api.path("one", end) for end in ("", "/text", "/events")):
+        response = api.request("HEAD", path)
+        assert (response.status, response.data) == (200, b"")
+    assert api.as_tenant("42").request("HEAD", api.path("one")).status == 404
+    assert api.with_key(None).request("HEAD", api.path("one")).status == 401
+    assert api.get("one")["status"] == "queued"
+
+
+def test_form_feeds_in_a_text_give_findings_their_page(fleet, endpoint):
+    late = {"severity": "low", "message": "Late.", "quote": "within 90 days"}
+    endpoint.behave = lambda call: findings(late) if call.agent == "content" else None
+
+    review = fleet.start().api.review("Cover.\fTerms.\fPay within 90 days.")
+
+    assert review["findings"][0]["location"] == {"start": 18, "end": 32, "page": 3}
