@@ -10,7 +10,8 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from support import BINARY, GATEWAY_KEY, HOLD, KEY, Port, Reply, findings, run, wait_until
+from support import BINARY, GATEWAY_KEY, HOLD, KEY, Endpoint, Port, Reply, findings, run, wait_until
+from support.certificates import Authority
 from support.program import environment
 
 TEXT = "1. The supplier delivers by 1 March.\n2. Payment is due within 90 days.\n"
@@ -270,6 +271,29 @@ def test_a_terminal_shows_progress_and_takes_no_command_from_a_model(fleet, endp
     os.close(ours)
     assert "before\ufffd]0;title\ufffd\ufffd2Jafter" in shown.decode()
     assert (b"\x1b[0m" in shown) == (not no_color)
+
+
+def test_each_store_gets_a_review_of_its_own(fleet, client):
+    api = fleet.start().api
+    file = client.write("nda.txt")
+
+    ids = {store: client.json("submit", file, "--store", store)["id"] for store in ("3", "4")}
+
+    assert {store: api.get(id)["store"] for store, id in ids.items()} == {"3": "3", "4": "4"}
+    listing = client("list", "--store", "3", "--json").stdout
+    assert ids["3"] in listing and ids["4"] not in listing
+
+
+def test_an_https_server_is_trusted_by_the_given_authority(client, tmp_path):
+    authority = Authority(tmp_path / "authority")
+    with Endpoint(authority.issue().server_context()) as server:
+        server.behave = lambda call: Reply(200, {"reviews": [], "next_cursor": None})
+
+        assert "certificate" in client("list", "--server", server.url, status=1).stderr
+        assert server.calls() == []
+
+        client("list", "--server", server.url, "--ca-file", authority.file)
+        assert server.calls()[0].headers["Authorization"] == f"Bearer {KEY}"
 
 
 def test_mistakes_are_named(fleet, client):
