@@ -10,8 +10,9 @@ json_t *json_parse(struct slice text, struct problem *problem)
     static const char bom[] = "\xEF\xBB\xBF";
     size_t skip = text.size >= 3 && memcmp(text.data, bom, 3) == 0 ? 3 : 0;
     json_error_t error;
-    json_t *value =
-        json_loadb(text.data ? text.data + skip : "", text.size - skip, JSON_DECODE_ANY | JSON_ALLOW_NUL, &error);
+    /* Of two values under one key, the first would be lost without a word. */
+    size_t flags = JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES;
+    json_t *value = json_loadb(text.data ? text.data + skip : "", text.size - skip, flags, &error);
     if (value)
         return value;
 

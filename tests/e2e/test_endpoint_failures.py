@@ -78,6 +78,14 @@ def test_a_cut_or_refused_answer_fails_even_if_it_parses(start, api, stops):
         assert report["agents"]["reader"]["usage"]["input_tokens"] == 5000
 
 
+@pytest.mark.parametrize("api", ["openai", "http"])
+def test_a_repeated_key_loses_no_finding(start, api):
+    review = start(api)
+    first, second = (f'"severity": "high", "message": "{message}"' for message in ("One.", "Two."))
+    for answer in f'{{"findings": [{{{first}}}], "findings": []}}', f'{{"findings": [{{{first}, {second}}}]}}':
+        assert outcome(*review(answer)) == ("invalid_answer", 2)
+
+
 def test_what_would_fail_again_is_not_resent(start):
     review = start("openai")
     refusal = 'data: {"choices": [{"delta": {"refusal": "I cannot."}}]}\n\n'

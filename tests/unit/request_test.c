@@ -96,6 +96,7 @@ TEST(a_refusal_names_its_cause)
         {"{\"text\": \"a\", \"name\": \"a\\u0000b\"}", "invalid_request", "NUL"},
         {"{\"text\": \"a\", \"metadata\": [1]}", "invalid_request", "`metadata`"},
         {"{\"text\": \"a\", \"rules\": [\"a\", \" \"]}", "invalid_request", "item 2"},
+        {"{\"text\": \"a\", \"text\": \"b\"}", "invalid_json", "duplicate"},
         {"{\"text\": \"a\", \"rules\": [\"a\", {\"id\": \"R1\", \"text\": \"b\"}]}", "invalid_request", "twice"},
         {"{\"text\": \"a\", \"rules\": [{\"text\": \"b\", \"when\": \"c\"}]}", "unknown_field", "`when`"},
     };
