@@ -35,6 +35,7 @@ def test_text_reads_the_same_however_it_was_saved(text, mark, encoding, line_end
     [
         "# Terms\n\n| a | b |\n|---|---|\n\n<table><tr><td>kept</td></tr></table>\n",
         '<p align="center">Logo</p>\n\n# Terms\n\nOne.\n',
+        '<div align="center">NDA</div>\n\n1. If a<b, pay.\n2. Signed: <name>\n\n<br>\n',
         "Files must start with %PDF-1.7.\n",
     ],
 )

@@ -42,6 +42,19 @@ static bool begins_with_tag(struct slice text, const char *const *tags)
     return false;
 }
 
+/* After a blank line Markdown goes on with words, and HTML with a tag or an indent. */
+static bool has_bare_paragraph(struct slice text)
+{
+    unsigned breaks = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        char byte = text.data[i];
+        if (breaks >= 2 && byte != '<' && !g_ascii_isspace(byte))
+            return true;
+        breaks = byte == '\n' || byte == '\r' ? breaks + (byte == '\n') : 0;
+    }
+    return false;
+}
+
 static bool is_html(struct slice text)
 {
     static const char *const pages[] = {"<!doctype html", "<html", "<head", "<body", "<meta", "<title", NULL};
@@ -56,10 +69,10 @@ static bool is_html(struct slice text)
     }
     if (begins_with_tag(text, pages))
         return true;
-    /* Markdown may begin with a tag too, but seldom ends with one. */
+    /* Markdown may begin and end with a tag too. In doubt it is text, which loses nothing. */
     while (text.size && g_ascii_isspace(text.data[text.size - 1]))
         text.size--;
-    return begins_with_tag(text, fragments) && text.data[text.size - 1] == '>';
+    return begins_with_tag(text, fragments) && text.data[text.size - 1] == '>' && !has_bare_paragraph(text);
 }
 
 enum format format_of(struct slice file)
