@@ -180,10 +180,13 @@ def test_one_tenants_slow_uploads_leave_memory_for_others(fleet, send):
     api = fleet.start(workers=0).api
     head = f"POST /v1/reviews HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer {KEY}\r\nExpect: 100-continue\r\n"
 
-    statuses = [send(f"{head}Content-Length: {64 << 20}\r\n\r\n").recv(100).split()[1] for _ in range(8)]
+    uploads = [send(f"{head}Content-Length: {64 << 20}\r\n\r\n") for _ in range(8)]
+    statuses = [upload.recv(100).split()[1] for upload in uploads]
 
     assert post(api.as_tenant("42"), "one").status == 202
     assert statuses == [b"100"] * 4 + [b"503"] * 4
+    assert uploads[0].recv(100) == b"", "an upload that stalls is cut off"
+    wait_until(lambda: post(api, "one").status == 202)
 
 
 def test_idle_connections_make_way_when_the_server_is_full(fleet, send):
