@@ -65,6 +65,7 @@ def test_filters(fleet):
     assert ids(api, plan="short") == ["new"]
     assert ids(api, finished_since=ended["finished_at"].replace("Z", "+00:00")) == ["old"]
     assert "new" in ids(api, created_since=new["created_at"])
+    assert ids(api, created_since="9999-12-31T23:59:59Z") == []
     assert ids(api, created_since=new["created_at"], user="7") == []
     assert len(ids(api)) == 50
     assert len(ids(api, limit=10_000)) == 500

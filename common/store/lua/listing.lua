@@ -1,6 +1,7 @@
 -- listing.lua: a page of a tenant's reviews, newest first. The cursor is the first run token of the last one looked at.
 
 local MAX_LOOKS = 300 -- in one operation, so that a filter that matches little stalls nobody
+local LAST_TOKEN_TIME_US = 16 ^ 13 - 1
 local CONTEXT_USER = 4 -- its place in a packed context
 
 local function listings_in_scope(tenant, stores, only_store)
@@ -18,7 +19,7 @@ end
 
 local function newest_members(listings, filter, count)
     local from = filter.cursor and '(' .. filter.cursor or '+'
-    local to = '[' .. tokens.at(max(filter.created_since, 0) * 1000)
+    local to = '[' .. tokens.at(min(max(filter.created_since, 0) * 1000, LAST_TOKEN_TIME_US))
     local members = {}
     for _, listing in ipairs(listings) do
         for _, member in ipairs(call('ZREVRANGEBYLEX', listing, from, to, 'LIMIT', 0, count)) do
