@@ -24,9 +24,15 @@ static bool add_broker(struct setup *setup, const struct config *given, GString 
         return false;
     /* This broker sleeps out each empty fetch, even when a message arrives meanwhile. And it cannot be
      * told not to create topics, which each role would warn about. */
-    g_string_append_printf(
-        overlay, "kafka: {brokers: '%s', properties: {fetch.wait.max.ms: 20, allow.auto.create.topics: true}}\n",
-        broker_address(setup->broker));
+    g_string_append_printf(overlay,
+                           "kafka:\n  brokers: '%s'\n"
+                           "  properties: {fetch.wait.max.ms: 20, allow.auto.create.topics: true}\n",
+                           broker_address(setup->broker));
+    /* It cannot add partitions either, which `topics` would try if it read this file alone and went by the defaults. */
+    g_string_append(overlay, "  partitions:\n");
+    for (enum topic topic = 0; topic < TOPIC_COUNT; topic++)
+        g_string_append_printf(overlay, "    %s: %d\n", strrchr(given->topics[topic], '.') + 1,
+                               (int)given->kafka.partitions[topic]);
     return true;
 }
 
@@ -81,7 +87,7 @@ static bool write_overlay(struct setup *setup, const struct dev_options *options
                           struct event_base *loop, struct log *log, struct problem *problem)
 {
     g_autoptr(GString) overlay = g_string_new("# Written by 'reviewfleet dev' at each start.\n");
-    g_string_append_printf(overlay, "keys: [{key: '%s', tenant: dev}]\n", setup->key);
+    g_string_append_printf(overlay, "prefix: '%s'\nkeys: [{key: '%s', tenant: dev}]\n", given->prefix, setup->key);
     if (!given->redis.is_given) {
         g_autofree char *address = try_address(loop, log, "127.0.0.1:0", problem);
         if (!address || !add_redis(setup, address, overlay, problem))

@@ -108,6 +108,19 @@ def test_a_restart_keeps_reviews_and_finishes_pending_ones(start_dev, endpoint, 
     again.end()
 
 
+@pytest.mark.parametrize("settings", ["{}", "{prefix: trial, kafka: {partitions: {calls: 2}}}"], ids=["plain", "own"])
+def test_the_operators_commands_find_its_topics_and_reviews(start_dev, tmp_path, settings):
+    (tmp_path / "config.yaml").write_text(settings)
+    dev = start_dev("--config", tmp_path / "config.yaml")
+    dev.api.review()
+    reaching = ["--config", tmp_path / "data/dev.yaml"]
+    assert run("topics", "--wait", 5, *reaching).stdout.count("exists") == 6
+    groups = json.loads(run("lag", "--json", *reaching).stdout)["groups"]
+    (workers,) = (group for group in groups if group["group"].endswith(".workers"))
+    assert sum(partition["end"] for partition in workers["partitions"]) >= 4
+    dev.end()
+
+
 def test_a_model_gets_only_the_key_that_is_meant_for_it(start_dev, endpoint, tmp_path):
     env = {"OPENAI_API_KEY": "somebody-elses", "REVIEWFLEET_MODEL_KEY": "model-key"}
     dev = start_dev("--endpoint", endpoint.config("openai")["url"], "--model", "qwen3:8b", env=env)
