@@ -1,4 +1,5 @@
 #include "cli/ops/checkup.h"
+#include "cli/ops/replication.h"
 #include "common/net/kafka_lag.h"
 
 static bool check_topics(struct checkup *checkup, kafka_metadata *metadata)
@@ -10,7 +11,8 @@ static bool check_topics(struct checkup *checkup, kafka_metadata *metadata)
             kafka_metadata_topic(metadata, checkup->ops->config->topics[topic], &problem);
         if (!found)
             checkup_say(checkup, VERDICT_FAILED, "Kafka", "%s", problem.message);
-        else if (found->partition_cnt && found->partitions[0].replica_cnt < MIN(metadata->broker_cnt, 3))
+        else if (found->partition_cnt &&
+                 found->partitions[0].replica_cnt < replication_for_cluster(metadata->broker_cnt))
             checkup_say(checkup, VERDICT_WARNING, "Kafka", "%s has fewer replicas (%d) than this cluster could give it",
                         found->topic, found->partitions[0].replica_cnt);
     }

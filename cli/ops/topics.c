@@ -2,11 +2,12 @@
 #include <stdio.h>
 
 #include "cli/ops/ops.h"
+#include "cli/ops/replication.h"
 #include "common/net/kafka_admin.h"
 
 enum {
-    SAFE_REPLICAS = 3,
     PAUSE_US = 50000,
+    LAST_ANSWER_MS = 2000, /* past the deadline, so that we report what was lacking and not a timeout */
 };
 
 struct topic_plan {
@@ -26,19 +27,13 @@ static const struct topic_plan plans[TOPIC_COUNT] = {
     [TOPIC_DEAD] = {"8388608", false, "producer, worker, merger", "operator"},
 };
 
-/* With three replicas, one broker may be away, and whatever was acknowledged is still on two. */
-static const char *min_in_sync(int replicas)
-{
-    return replicas >= SAFE_REPLICAS ? "2" : "1";
-}
-
 static void print_plan(const struct config *config, int replicas)
 {
     int width = (int)strlen(config->prefix) + (int)sizeof ".operators";
     printf("%-*s  PARTITIONS  REPLICAS  CONFIGURATION\n", width, "TOPIC");
     for (enum topic topic = 0; topic < TOPIC_COUNT; topic++)
         printf("%-*s  %-10d  %-8d  cleanup.policy=delete,min.insync.replicas=%s,max.message.bytes=%s\n", width,
-               config->topics[topic], (int)config->kafka.partitions[topic], replicas, min_in_sync(replicas),
+               config->topics[topic], (int)config->kafka.partitions[topic], replicas, replication_min_in_sync(replicas),
                plans[topic].max_message_bytes);
 
     printf("\nACLs. Every role needs Describe on every topic. The operator is whoever runs lag, dead and check.\n");
@@ -78,7 +73,7 @@ static bool create_missing(struct kafka_admin *admin, const struct config *confi
         rd_kafka_NewTopic_t *new = missing[count++] =
             rd_kafka_NewTopic_new(config->topics[topic], (int)config->kafka.partitions[topic], replicas, NULL, 0);
         rd_kafka_NewTopic_set_config(new, "cleanup.policy", "delete");
-        rd_kafka_NewTopic_set_config(new, "min.insync.replicas", min_in_sync(replicas));
+        rd_kafka_NewTopic_set_config(new, "min.insync.replicas", replication_min_in_sync(replicas));
         rd_kafka_NewTopic_set_config(new, "max.message.bytes", plans[topic].max_message_bytes);
     }
     if (count == 0)
@@ -144,16 +139,17 @@ static bool make_topics(const struct config *config, int replicas, int64_t deadl
 {
     g_autoptr(kafka_admin) admin = kafka_admin_new(config, problem);
     g_autoptr(kafka_metadata) before = admin ? kafka_admin_metadata(admin, deadline_ms, problem) : NULL;
-    /* A cluster that is just starting shows its brokers one by one. */
-    while (before && before->broker_cnt < MAX(replicas, 1)) {
+    /* A cluster that is just starting shows its brokers one by one. With nothing to make, one may be away. */
+    while (before && before->broker_cnt < MAX(replicas, 1) && !all_are_there(config, before, problem)) {
         if (clock_steady_ms() > deadline_ms)
             return problem_set(problem, "timeout", "too few brokers for the replicas: %d", before->broker_cnt);
         g_usleep(PAUSE_US);
         rd_kafka_metadata_destroy(before);
-        before = kafka_admin_metadata(admin, deadline_ms, problem);
+        before = kafka_admin_metadata(admin, deadline_ms + LAST_ANSWER_MS, problem);
     }
-    if (!before || !create_missing(admin, config, before, replicas ? replicas : MIN(before->broker_cnt, SAFE_REPLICAS),
-                                   deadline_ms, problem))
+    if (!before ||
+        !create_missing(admin, config, before, replicas ? replicas : replication_for_cluster(before->broker_cnt),
+                        deadline_ms, problem))
         return false;
     for (enum topic topic = 0; topic < TOPIC_COUNT; topic++)
         if (must_grow(config, topic, kafka_metadata_topic(before, config->topics[topic], problem)) &&
@@ -161,7 +157,7 @@ static bool make_topics(const struct config *config, int replicas, int64_t deadl
             return false;
 
     for (;; g_usleep(PAUSE_US)) {
-        g_autoptr(kafka_metadata) after = kafka_admin_metadata(admin, deadline_ms, problem);
+        g_autoptr(kafka_metadata) after = kafka_admin_metadata(admin, deadline_ms + LAST_ANSWER_MS, problem);
         if (after && all_are_there(config, after, problem)) {
             print_outcome(config, before, after);
             return true;
@@ -194,7 +190,7 @@ static int run(const struct command *command, int argc, char **argv)
 
     struct problem problem;
     if (print)
-        print_plan(ops.config, replicas ? replicas : SAFE_REPLICAS);
+        print_plan(ops.config, replicas ? replicas : REPLICATION_SAFE);
     else if (!make_topics(ops.config, replicas, clock_steady_ms() + wait_s * SECOND_MS, &problem))
         return command_fail(command, "%s", problem.message);
     return COMMAND_OK;

@@ -4,9 +4,10 @@ import json
 import signal
 import subprocess
 
+import pytest
 from confluent_kafka.admin import ConfigResource
 
-from support import BINARY, HOLD, Port, Reply, wait_until
+from support import BINARY, HOLD, Kafka, KafkaBroker, Port, Reply, wait_until
 from support.program import environment
 
 
@@ -35,6 +36,33 @@ def test_topics_are_made_once_and_grow_only_where_that_is_safe(fleet):
     assert [len(fleet.topic(name).end_offsets()) for name in ("calls", "events")] == [6, 1]
     resource = ConfigResource("topic", f"{fleet.prefix}.requests")
     assert fleet.kafka.admin.describe_configs([resource])[resource].result()["max.message.bytes"].value == "8000000"
+
+
+def test_topics_waits_for_brokers_only_if_it_has_a_topic_to_make(fleet):
+    assert "too few brokers" in fleet.run("topics", "--replicas", 3, "--wait", 3, check=False).stderr
+    fleet.create_topics()
+    assert fleet.run("topics", "--replicas", 3).stdout.count("exists") == 6
+
+
+@pytest.mark.long
+def test_on_three_brokers_reviews_outlast_the_loss_of_one(make_fleet, broker, tmp_path):
+    kafka = Kafka(broker.start({"offsets.topic.replication.factor": 3}).address)
+    early, fleet = make_fleet(kafka=kafka), make_fleet(kafka=kafka)
+    early.create_topics()
+    with KafkaBroker(tmp_path / "second") as second, KafkaBroker(tmp_path / "third") as third:
+        second.join(broker, 2)
+        third.join(broker, 3)
+        wait_until(lambda: len(kafka.admin.list_topics(timeout=10).brokers) == 3)
+        assert "has fewer replicas (1)" in early.run("check", check=False).stdout
+
+        assert fleet.run("topics").stdout.count("replicas: 3") == 6
+        resource = ConfigResource("topic", f"{fleet.prefix}.calls")
+        assert kafka.admin.describe_configs([resource])[resource].result()["min.insync.replicas"].value == "2"
+        assert fleet.start().api.review()["status"] == "completed"
+        third.kill()
+        reviews = [fleet.api.submit() for _ in range(8)]
+        assert {fleet.api.wait(review["id"])["status"] for review in reviews} == {"completed"}
+        wait_for_lag(fleet, lag=0, running=0)
 
 
 def test_lag_is_right_before_any_worker_and_equals_kafkas_own_tool(fleet, endpoint):
@@ -73,6 +101,24 @@ def test_lag_is_right_before_any_worker_and_equals_kafkas_own_tool(fleet, endpoi
     assert half.returncode == 1
     assert (json.loads(half.stdout)["lag"], json.loads(half.stdout)["held"]) == (0, None)
     fleet.redis.start()
+
+
+def test_metrics_pass_promtool_and_gain_no_series_with_tenants(fleet, endpoint):
+    def series():
+        pages = [process.get("/metrics").data.decode() for process in fleet.processes]
+        return {line.rpartition(" ")[0] for page in pages for line in page.splitlines() if not line.startswith("#")}
+
+    failures = iter([Reply(500, {})])
+    endpoint.behave = lambda call: next(failures, None)
+    fleet.start().topic("requests").publish(b"{}")
+    fleet.topic("dead").wait(1)
+    fleet.api.wait(fleet.api.upload("a.txt", b"Some text.")["id"])
+    reviews = [fleet.api.as_tenant(f"tenant-{number}").review() for number in range(5)]
+    wait_until(lambda: any(name.startswith("reviewfleet_consumer_lag") for name in series()))
+
+    for process in fleet.processes:
+        subprocess.run(["promtool", "check", "metrics"], input=process.get("/metrics").data, check=True)
+    assert [name for name in series() if "tenant-" in name or any(review["id"] in name for review in reviews)] == []
 
 
 def test_lag_names_the_limit_or_the_outage(fleet, endpoint):

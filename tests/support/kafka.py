@@ -217,6 +217,17 @@ class KafkaBroker(Server):
         self.process.wait_for(self._listens, "Kafka to listen", timeout_s=120)
         return self
 
+    def join(self, first, node_id):
+        """Starts as a further broker in the cluster of `first`."""
+        return self.start(
+            {
+                "process.roles": "broker",
+                "node.id": node_id,
+                "listeners": f"PLAINTEXT://{self.address}",
+                "controller.quorum.voters": f"1@{first._controller.address}",
+            }
+        )
+
     def _listens(self):
         # Kafka opens its client port last, when it is ready to serve.
         with socket.socket() as probe:
