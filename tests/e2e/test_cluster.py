@@ -176,7 +176,6 @@ def test_workers_scale_from_one_to_eight_and_back_without_repeating_a_call(fleet
         wait_until(lambda: figures() == expected, lambda: f"running, open and lag to be {expected}, not {figures()}")
 
     wait_until(lambda: autoscaler.scale() == 8)
-    fleet.wait_for_group("worker")
     settle(limit)
     stays_true(lambda: autoscaler.scale() == 8, "neither the absence of lag nor the held calls move it", for_s=5)
 
