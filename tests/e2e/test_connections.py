@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from confluent_kafka.admin import ScramCredentialInfo, ScramMechanism, UserScramCredentialUpsertion
 
 from support import DROP, HOLD, Endpoint, Kafka, Port, stays_true, wait_until
 from support.certificates import Authority
@@ -20,28 +21,61 @@ def failed_checks(fleet, subject):
     return "\n".join(line for line in lines if line.startswith(f"FAILED   {subject}"))
 
 
-def test_kafka_over_tls_with_a_password(make_fleet, broker, authority, tmp_path):
-    identity, port = authority.issue(), Port()
-    keystore = tmp_path / "keystore.pem"
-    keystore.write_text(identity.key.read_text() + identity.certificate.read_text())
-    login = 'org.apache.kafka.common.security.plain.PlainLoginModule required user_fleet="right-password";'
-    settings = {
-        "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL",
-        "ssl.keystore.type": "PEM",
-        "ssl.keystore.location": keystore,
-        "sasl.enabled.mechanisms": "PLAIN",
-        "listener.name.sasl_ssl.plain.sasl.jaas.config": login,
-    }
-    fleet = make_fleet(kafka=Kafka(broker.start(settings, secure_port=port.number, protocol="SASL_SSL").address))
-    properties = {
-        "security.protocol": "SASL_SSL",
-        "ssl.ca.location": authority.file,
-        "sasl.mechanism": "PLAIN",
-        "sasl.username": "fleet",
-        "sasl.password": "${KAFKA_PASSWORD}",
-    }
-    fleet.configure(kafka={"brokers": port.address, "properties": properties})
+def has_scram():
+    version = subprocess.run(["pkg-config", "--modversion", "rdkafka"], capture_output=True, text=True, check=True)
+    return tuple(map(int, version.stdout.split("."))) >= (2, 6, 1)
 
+
+@pytest.fixture
+def make_secured_fleet(make_fleet, broker, authority, tmp_path):
+    """A fleet that logs in to a broker of its own, over TLS, as "fleet" with $KAFKA_PASSWORD."""
+
+    def make(mechanism, login):
+        identity, port = authority.issue(), Port()
+        keystore = tmp_path / "keystore.pem"
+        keystore.write_text(identity.key.read_text() + identity.certificate.read_text())
+        jaas = f"org.apache.kafka.common.security.{login};"
+        settings = {
+            "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL",
+            "ssl.keystore.type": "PEM",
+            "ssl.keystore.location": keystore,
+            "sasl.enabled.mechanisms": mechanism,
+            f"listener.name.sasl_ssl.{mechanism.lower()}.sasl.jaas.config": jaas,
+        }
+        fleet = make_fleet(kafka=Kafka(broker.start(settings, secure_port=port.number, protocol="SASL_SSL").address))
+        properties = {
+            "security.protocol": "SASL_SSL",
+            "ssl.ca.location": authority.file,
+            "sasl.mechanism": mechanism,
+            "sasl.username": "fleet",
+            "sasl.password": "${KAFKA_PASSWORD}",
+        }
+        return fleet.configure(kafka={"brokers": port.address, "properties": properties})
+
+    return make
+
+
+@pytest.mark.skipif(not has_scram(), reason="needs librdkafka 2.6.1: Debian 13, or scripts/test-current")
+def test_kafka_over_tls_with_scram(make_secured_fleet):
+    fleet = make_secured_fleet("SCRAM-SHA-512", "scram.ScramLoginModule required")
+    admin = fleet.kafka.admin
+    user = UserScramCredentialUpsertion("fleet", ScramCredentialInfo(ScramMechanism.SCRAM_SHA_512, 4096), b"p=a,ss")
+    admin.alter_user_scram_credentials([user])["fleet"].result(30)
+
+    # The broker learns of the user a moment after its controller.
+    fleet.env["KAFKA_PASSWORD"] = "p=a,ss"
+    wait_until(lambda: fleet.run("topics", check=False).returncode == 0)
+    assert fleet.start().api.review()["status"] == "completed"
+    assert not failed_checks(fleet, "Kafka")
+
+    fleet.env["KAFKA_PASSWORD"] = "wrong-password"
+    refusal = failed_checks(fleet, "Kafka")
+    assert "invalid credentials" in refusal
+    assert "wrong-password" not in refusal
+
+
+def test_kafka_over_tls_with_a_password(make_secured_fleet, broker):
+    fleet = make_secured_fleet("PLAIN", 'plain.PlainLoginModule required user_fleet="right-password"')
     fleet.env["KAFKA_PASSWORD"] = "wrong-password"
     refusal = fleet.run("topics", check=False).stderr
     assert "Invalid username or password" in refusal
@@ -86,11 +120,9 @@ def test_a_full_worker_stays_in_its_group_past_the_poll_limit(fleet, endpoint):
 
 
 def test_an_old_library_explains_that_it_lacks_scram(fleet):
-    version = subprocess.run(["pkg-config", "--modversion", "rdkafka"], capture_output=True, text=True, check=True)
-    is_old = tuple(map(int, version.stdout.split("."))) < (2, 6, 1)
     login = {"sasl.mechanism": "SCRAM-SHA-512", "sasl.username": "fleet", "sasl.password": "password"}
     fleet.configure(kafka={"properties": {"security.protocol": "SASL_PLAINTEXT", **login}})
-    assert ("2.6.1" in fleet.run("topics", "--wait", 1, check=False).stderr) == is_old
+    assert ("2.6.1" in fleet.run("topics", "--wait", 1, check=False).stderr) != has_scram()
 
 
 def test_redis_over_tls_with_user_password_and_database(fleet, redis, authority, tmp_path):
