@@ -231,12 +231,12 @@ static void calls_overlap_across_shards_and_one_can_cancel_another(void **state)
 }
 
 /* Stands before the C library's. Looking up "socket-N.test" takes until the peer of descriptor N hangs up. */
-int getaddrinfo(const char *name, const char *service, const struct addrinfo *hints, struct addrinfo **found)
+int getaddrinfo(const char *name, const char *service, const struct addrinfo *req, struct addrinfo **pai)
 {
     if (!g_str_has_prefix(name, "socket-")) {
         __typeof__(getaddrinfo) *real;
         *(void **)&real = dlsym(RTLD_NEXT, "getaddrinfo");
-        return real(name, service, hints, found);
+        return real(name, service, req, pai);
     }
     int fd = (int)strtol(name + strlen("socket-"), NULL, 10);
     send(fd, "?", 1, 0);
