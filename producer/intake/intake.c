@@ -78,7 +78,7 @@ static bool suits_config(struct job *job, const struct config *config)
 /* Pages are counted by the extraction, so a text that has some goes that way however short it is. */
 static bool fits_one_call(struct slice text, size_t room_bytes)
 {
-    return text.size <= room_bytes && !memchr(text.data, '\f', text.size);
+    return text.data && text.size <= room_bytes && !memchr(text.data, '\f', text.size);
 }
 
 static bool prepare_submission(struct job *job)
