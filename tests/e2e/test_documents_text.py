@@ -43,6 +43,11 @@ def test_markdown_stays_as_written(text):
     assert extract(text.encode())["text"] == text
 
 
+def test_a_terminals_colours_are_dropped_and_words_are_not():
+    coloured = "\x1b[32mPay\x1b[0m in \x1b[1;38;5;9m\x1b[K60\x1b[m days [32m] \x1b[see 4]\n"
+    assert extract(coloured.encode())["text"] == "Pay in 60 days [32m] [see 4]\n"
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_html(encoding):
     page = """<!DOCTYPE html><title>Terms</title><style>p {}</style><script>go()</script>

@@ -15,9 +15,25 @@ static size_t count_untidy(struct slice text, char except)
     return count;
 }
 
+/* The size of the terminal's colour code at `at`, such as ESC [32m or the ESC [K that grep puts after it; or 0. */
+static size_t colour_code_size(struct slice text, size_t at)
+{
+    if (text.size - at < 3 || text.data[at] != '\033' || text.data[at + 1] != '[')
+        return 0;
+    size_t end = at + 2;
+    while (end < text.size && text.data[end] >= '0' && text.data[end] <= ';')
+        end++;
+    return end < text.size && (text.data[end] == 'm' || text.data[end] == 'K') ? end + 1 - at : 0;
+}
+
 bool text_is_plain(struct slice bytes)
 {
-    return slice_is_utf8(bytes) && count_untidy(bytes, '\r') <= 2 + bytes.size / 50;
+    if (!slice_is_utf8(bytes))
+        return false;
+    size_t strays = count_untidy(bytes, '\r');
+    for (size_t i = 0; strays && i < bytes.size; i++)
+        strays -= colour_code_size(bytes, i) > 0;
+    return strays <= 2 + bytes.size / 50;
 }
 
 GBytes *text_tidy(GBytes *text)
@@ -35,6 +51,8 @@ GBytes *text_tidy(GBytes *text)
             out[size++] = byte;
         else if (byte == '\v' || (byte == '\r' && (i + 1 == in.size || in.data[i + 1] != '\n')))
             out[size++] = '\n';
+        else if (colour_code_size(in, i))
+            i += colour_code_size(in, i) - 1;
     }
     return g_bytes_new_take(out, size);
 }

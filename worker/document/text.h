@@ -1,5 +1,5 @@
 /* text.h: the one form that all extracted text has: UTF-8 with no byte order mark, lines that end in LF, and no control
- * character but tab and form feed. Pure. */
+ * character but tab and form feed. A terminal's colour codes are dropped whole. Pure. */
 #pragma once
 
 #include "common/base/slice.h"
