@@ -34,6 +34,9 @@ TEST(every_form_gives_the_same_rules)
         {"r.txt", "\n  Pay in 60  days, at most. \n\n\nCap liability.\n\n"},
         {"r.md", "# Rules\n\n- Pay in 60 days,\n  at most.\n- Cap liability.\n---\n"},
         {"r.md", "Rules\n=====\n1. Pay in 60 days,\nat most.\n2) Cap liability.\n"},
+        {"r.txt", "Procurement rules 2027\nPay in 60 days, at most.\nCap liability."},
+        {"r.txt", "合同审查规则\n\n　　一、Pay in 60 days, at most.\n　　二、Cap liability."},
+        {"r.md", "```text\nPay in 60 days, at most.\nCap liability.\n```\n"},
         {"r.docx", "•\tPay in 60 days, at most.\f•\tCap liability."},
         {"r.txt", "一、Pay in 60 days, at most.\n（二）Cap liability."},
         {"r.txt", "R1: Pay in 60 days, at most.\n* [R2] Cap liability."},
@@ -61,6 +64,19 @@ TEST(a_rule_keeps_the_words_that_only_look_like_a_mark)
     expect_rules("r.csv", "id,text\n7,\"Say \"\"no\"\".\"", "7=Say \"no\".|");
 }
 
+TEST(a_line_without_a_stop_is_never_lost)
+{
+    expect_rules("r.docx", "Payment\n•\tIn 60 days.\nLiability\n•\tCapped.",
+                 "R1=Payment: In 60 days.|R2=Liability: Capped.|");
+    expect_rules("r.txt", "The rules must not allow\n- fines", "R1=The rules must not allow: fines|");
+    expect_rules("r.md", "## Terms\n- a price\n## Forbidden clauses\n\n- fines",
+                 "R1=a price|R2=Forbidden clauses: fines|");
+    expect_rules("r.txt", "- Pay in\n60 days\n- Cap it", "R1=Pay in 60 days|R2=Cap it|");
+    expect_rules("r.txt", "Incoterms rules named\nLiability capped", "R1=Incoterms rules named|R2=Liability capped|");
+    expect_rules("r.txt", "Follow the ICC rules\nCap liability.", "R1=Follow the ICC rules|R2=Cap liability.|");
+    expect_refusal("r.txt", "Acme 2027\n\nCap liability.", "a title or a rule");
+}
+
 TEST(ids_are_kept_and_never_repeated)
 {
     expect_rules("r.txt", "- First.\n- R1: Second.\n- PAY-2: Third.", "R2=First.|R1=Second.|PAY-2=Third.|");
@@ -86,6 +102,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_form_gives_the_same_rules),
         cmocka_unit_test(a_rule_keeps_the_words_that_only_look_like_a_mark),
+        cmocka_unit_test(a_line_without_a_stop_is_never_lost),
         cmocka_unit_test(ids_are_kept_and_never_repeated),
         cmocka_unit_test(what_is_ambiguous_or_broken_is_refused),
     };
