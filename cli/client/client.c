@@ -48,12 +48,22 @@ static bool parse_options(struct client *client, enum client_options shared, con
 
 static bool can_write(const char *path)
 {
+    if (g_str_equal(path, "-"))
+        return true;
     g_autofree char *folder = g_path_get_dirname(path);
     return !g_file_test(path, G_FILE_TEST_IS_DIR) && access(access(path, F_OK) == 0 ? path : folder, W_OK) == 0;
 }
 
+/* A report under such a name would not open, and might replace a document. */
+static bool is_office_file(const char *path)
+{
+    return g_regex_match_simple("\\.(xlsx?|docx?|od[st]|rtf|pdf)$", path, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
 static bool check_options(struct client *client, struct problem *problem)
 {
+    if (client->output_path && is_office_file(client->output_path))
+        return problem_set(problem, "usage", "--output writes .txt, .json, .md, .html, or .csv for a spreadsheet");
     const char *extension = client->output_path ? strrchr(client->output_path, '.') : NULL;
     if (extension)
         format_parse(extension + 1, &client->format);
@@ -84,6 +94,8 @@ bool client_open(struct client *client, const struct command *command, enum clie
     }
     if (shared & CLIENT_MAY_WAIT)
         client->waits |= client->format_name || client->output_path || client->fail_on_name || client->timeout_s;
+    if (g_strcmp0(client->output_path, "-") == 0)
+        g_clear_pointer(&client->output_path, g_free);
     return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include "cli/client/sources.h"
 #include "common/review/limits.h"
+#include "worker/document/document.h"
 
 bool submission_loads(const struct submission *submission, const struct item *item)
 {
@@ -9,6 +10,7 @@ bool submission_loads(const struct submission *submission, const struct item *it
            (!submission->server_fetch && g_ascii_strncasecmp(item->place, "http", strlen("http")) == 0);
 }
 
+/* The page derives the same ids, in producer/web/page/submission.js. */
 char *submission_id(const struct submission *submission, GBytes *content)
 {
     if (submission->id)
@@ -90,6 +92,18 @@ static void on_posted(void *data, const struct answer *answer)
         on_changed(data, answer);
 }
 
+/* What a worker would extract, if that takes no parser. Sent as text, it skips the wait for an extraction. */
+static GBytes *ready_text(GBytes *file)
+{
+    struct document document = {0};
+    struct problem problem;
+    bool is_ready = document_is_plain(file) && document_from_plain(&document, file, &problem) &&
+                    !json_object_get(document.facts, "pages");
+    GBytes *text = is_ready ? g_bytes_ref(document.text) : NULL;
+    document_clear(&document);
+    return text;
+}
+
 static void post_file(struct task *task)
 {
     char boundary[DIGEST_SIZE];
@@ -109,13 +123,14 @@ static void post_file(struct task *task)
             json_put_tree(head, NULL, value);
         g_string_append(head, "\r\n");
     }
-    g_string_append_printf(head, part, boundary, "file", "; filename=\"document\"");
+    g_autoptr(GBytes) text = ready_text(task->content);
+    g_string_append_printf(head, part, boundary, text ? "text" : "file", text ? "" : "; filename=\"document\"");
     char *tail = g_strdup_printf("\r\n--%s--\r\n", boundary);
 
     g_autoptr(GBytes) before = g_string_free_to_bytes(head);
     g_autoptr(GBytes) after = g_bytes_new_take(tail, strlen(tail));
     g_autofree char *content_type = g_strconcat("multipart/form-data; boundary=", boundary, NULL);
-    post(task, content_type, (GBytes *[]){before, task->content, after}, 3, on_posted);
+    post(task, content_type, (GBytes *[]){before, text ? text : task->content, after}, 3, on_posted);
 }
 
 static void on_erased(void *data, const struct answer *answer)

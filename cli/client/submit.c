@@ -1,4 +1,6 @@
 /* submit.c: the `submit` command. */
+#include <sys/stat.h>
+
 #include "cli/client/client.h"
 #include "cli/client/estimate.h"
 #include "cli/client/rules.h"
@@ -29,23 +31,27 @@ static void options_clear(SubmitOptions *options)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SubmitOptions, options_clear)
 
-static json_t *fetch_plan(struct server *server, const char *name, struct problem *problem)
+static json_t *find_plan(const json_t *offer, const char *name, struct problem *problem)
 {
-    g_autoptr(json_t) answer = server_call(server, "GET", "/v1/plans", NULL, problem);
-    if (!answer)
-        return NULL;
     g_autoptr(GString) known = g_string_new(NULL);
     size_t index;
     json_t *plan;
-    json_array_foreach(json_object_get(answer, "plans"), index, plan)
+    json_array_foreach(json_object_get(offer, "plans"), index, plan)
     {
         const char *its_name = member_text(plan, "name");
         if (g_strcmp0(its_name, name) == 0)
-            return json_incref(plan);
+            return plan;
         g_string_append_printf(known, "%s%s", index ? ", " : "", its_name ? its_name : "");
     }
     problem_set(problem, "unknown_plan", "there is no plan '%s'; the server has: %s", name, known->str);
     return NULL;
+}
+
+static bool is_same_file(const char *path, const char *other_path)
+{
+    struct stat one, other;
+    return path && other_path && stat(path, &one) == 0 && stat(other_path, &other) == 0 && S_ISREG(one.st_mode) &&
+           one.st_dev == other.st_dev && one.st_ino == other.st_ino;
 }
 
 /* Returns what is wrong with the arguments, or NULL. */
@@ -60,9 +66,14 @@ static const char *take_sources(struct client *client, const SubmitOptions *opti
         return "--id and --name are for a single document";
     if (options->id && options->again)
         return "--again makes a new id, so it cannot go with --id";
+    if (is_same_file(options->rules_path, client->output_path))
+        return "--output would overwrite the rules";
 
-    for (int i = 1; i < argc; i++)
+    for (int i = 1; i < argc; i++) {
+        if (is_same_file(argv[i], client->output_path))
+            return "--output would overwrite one of the documents";
         sources_add(client->items, argv[i], client->output_path ? client->output_path : "/dev/stdout");
+    }
     if (options->name) {
         struct item *item = client->items->pdata[0];
         g_free(item->name);
@@ -98,7 +109,8 @@ static int run_submit(const struct command *command, int argc, char **argv)
     g_autoptr(json_t) rules = NULL;
     if (options.rules_path && !(rules = rules_load(options.rules_path, &problem)))
         return client_fail(&client, &problem);
-    g_autoptr(json_t) plan = fetch_plan(client.server, options.plan ? options.plan : "default", &problem);
+    g_autoptr(json_t) offer = server_call(client.server, "GET", "/v1/plans", NULL, &problem);
+    json_t *plan = offer ? find_plan(offer, options.plan ? options.plan : "default", &problem) : NULL;
     if (!plan)
         return client_fail(&client, &problem);
 
@@ -106,7 +118,8 @@ static int run_submit(const struct command *command, int argc, char **argv)
         .plan = plan,
         .rules = rules,
         .instructions = options.instructions,
-        .store = client.server_options.store,
+        /* Ids are unique per tenant, so two stores with the same document must not derive the same one. */
+        .store = client.server_options.store ? client.server_options.store : member_text(offer, "store"),
         .id = options.id,
         .again = options.again,
         .server_fetch = options.server_fetch,

@@ -42,6 +42,8 @@ void route_plans(struct visit *visit)
     g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(config->plans), (GCompareFunc)strcmp);
     GString *json = g_string_new(NULL);
     json_open(json, NULL, '{');
+    char *const *stores = visit->caller.stores;
+    json_put_text(json, "store", stores && stores[0] && !stores[1] ? stores[0] : NULL);
     json_open(json, "plans", '[');
     for (GList *name = names; name; name = name->next) {
         struct problem problem;

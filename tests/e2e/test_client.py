@@ -72,7 +72,7 @@ def test_a_report_has_the_quote_and_the_cost_and_serves_as_a_gate(fleet, endpoin
     assert "0.0102" in report  # 5,000 tokens in and 20 out
     assert "\x1b" not in report
 
-    client("submit", "a.txt", "--fail-on", "high")
+    assert "Payment is late." in client("submit", "a.txt", "--fail-on", "high", "-o", "-").stdout
     client("submit", "a.txt", "--fail-on", "medium", status=3)
     client("submit", "a.txt", "--fail-on", "low", status=3)
     assert len(endpoint.calls()) == 1
@@ -111,6 +111,24 @@ def test_a_rerun_pays_only_for_what_changed_or_failed(fleet, endpoint, client):
     assert paid_by("in/0/3.txt", "--plan", "other") == ["Contract 3."]
 
 
+def test_two_stores_with_the_same_document_each_get_a_review(fleet, endpoint, client):
+    keys = {store: f"the-key-of-store-{store}" for store in "34"}
+    fleet.configure(keys=[{"key": key, "tenant": "171", "stores": [store]} for store, key in keys.items()]).start()
+    client.write("a.txt")
+    for store, key in keys.items():
+        assert client.json("submit", "a.txt", "--wait", "--key", key)["store"] == store
+    assert client.json("submit", "a.txt", "--key", keys["3"], "--store", "3")["reused"]
+    assert len(endpoint.calls()) == 2
+
+
+def test_plain_text_skips_the_extraction_and_reads_the_same(fleet, endpoint, client):
+    fleet.start()
+    for encoding, steps in [("utf-8-sig", 1), ("utf-16", 2)]:
+        review = client.json("submit", client.write("a.txt", TEXT.replace("\n", "\r\n").encode(encoding)), "--wait")
+        assert len(fleet.api.request("GET", fleet.api.path(review["id"], "?steps=true")).json()["steps"]) == steps
+    assert [call.text for call in endpoint.calls()] == [TEXT, TEXT]
+
+
 def test_a_failed_review_whose_text_has_expired_is_sent_again(fleet, endpoint, client):
     fleet.configure(reviews={"keep_text": "1s"}).start()
     endpoint.behave = lambda call: Reply(400, {"error": "no"})
@@ -141,6 +159,7 @@ def test_one_sheet_lists_every_file_of_a_folder(fleet, endpoint, client):
         ("in/found.txt", "completed", "finding"),
         ("in/picture.bin", "failed", "error"),
     ]
+    assert "reviewfleet retry" not in client("submit", "in/picture.bin", "--wait", status=4).stdout
     assert (rows[3]["message"], rows[3]["quote"]) == ('\'=SUM(1,2) "付款" next', "'-90 days")
 
 
@@ -312,6 +331,9 @@ def test_mistakes_are_named(fleet, client):
         (["a.txt", "--key", ""], 2, "REVIEWFLEET_KEY"),
         (["a.txt", "--fail-on", "grave"], 2, "high, medium or low"),
         (["a.txt", "-o", "absent/report.csv"], 2, "cannot write"),
+        (["a.txt", "-o", "./a.txt"], 2, "would overwrite one of the documents"),
+        (["a.txt", "-o", "rules.json", "--rules", "rules.json"], 2, "would overwrite the rules"),
+        (["a.txt", "-o", "report.xlsx"], 2, ".csv for a spreadsheet"),
         ([], 2, "name a file"),
     ]:
         assert cause in client("submit", *arguments, status=status).stderr

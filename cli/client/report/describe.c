@@ -1,6 +1,7 @@
 #include "cli/client/report/describe.h"
 
 #include "cli/client/terminal.h"
+#include "cli/dev/sample/agent.h"
 #include "common/review/finding.h"
 
 static char *printable_member(const json_t *object, const char *key)
@@ -111,7 +112,7 @@ bool review_used_no_model(const json_t *review)
     json_object_foreach(json_object_get(review, "agents"), name, agent)
     {
         const char *model = member_text(agent, "model");
-        if (model && g_str_has_prefix(model, "sample agent (no model)"))
+        if (model && g_str_has_prefix(model, SAMPLE_AGENT_MODEL))
             return true;
     }
     return false;

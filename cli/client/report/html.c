@@ -19,6 +19,8 @@ static const char opening[] =
     ".aside { opacity: .7; font-size: .9em }\n"
     "table { border-collapse: collapse; width: 100%; margin: 1rem 0; font-size: .9em }\n"
     "td, th { text-align: left; padding: .3rem .6rem; border-bottom: 1px solid #8884 } .r { text-align: right }\n"
+    ".r, th, td:not(:last-child) { overflow-wrap: normal }\n"
+    "@media (max-width: 30rem) { table { font-size: .75em } td, th { padding-inline: .2rem } }\n"
     "</style>\n";
 
 static void write_heading(struct page *page, const char *text)

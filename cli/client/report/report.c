@@ -62,6 +62,14 @@ static void write_agents(struct page *page, const json_t *review)
     page->layout->table(page, &table);
 }
 
+static bool is_fault_of_document(const json_t *review)
+{
+    const char *code = member_text(json_object_get(review, "error"), "code");
+    const char *const codes[] = {"document_encrypted", "document_unsupported", "document_unreadable",
+                                 "document_empty",     "document_too_large",   NULL};
+    return code && g_strv_contains(codes, code);
+}
+
 static void write_outcome(struct page *page, const struct item *item)
 {
     g_autofree char *obstacle = describe_obstacle(item);
@@ -76,6 +84,8 @@ static void write_outcome(struct page *page, const struct item *item)
               status + (*status != '\0'), obstacle);
     if (is_under_way)
         page_note(page, TONE_PLAIN, "To follow it: reviewfleet watch %s", item->id);
+    else if (is_fault_of_document(item->review))
+        page_note(page, TONE_PLAIN, "A retry would fail the same way: submit a copy that can be read.");
     else if (item->review)
         page_note(page, TONE_PLAIN, "To run what did not complete: reviewfleet retry %s", item->id);
 }
@@ -100,7 +110,8 @@ static void write_item(struct page *page, const struct item *item)
         g_auto(FindingWords) words = describe_finding(value);
         page->layout->finding(page, &words);
     }
-    write_agents(page, item->review);
+    if (!is_fault_of_document(item->review))
+        write_agents(page, item->review);
     page_note(page, TONE_ASIDE, "Review %s%s", item->id, item->was_reviewed ? ", from an earlier run" : "");
 }
 

@@ -6,7 +6,6 @@
 #include "common/net/http_server.h"
 #include "common/review/limits.h"
 
-#define MODEL "sample agent (no model)"
 #define MAX_REQUEST_BYTES (3 * MAX_DOCUMENT_BYTES) /* JSON's escapes make a text longer */
 
 struct sample_agent {
@@ -32,7 +31,8 @@ static void write_answer(GString *out, const json_t *request)
         json_array_size(json_object_get(request, "rules")) || json_array_size(json_object_get(request, "checks"));
 
     json_open(out, NULL, '{');
-    json_put_text(out, "model", needs_judgement ? MODEL ": rules and checks were not judged" : MODEL);
+    json_put_text(out, "model",
+                  needs_judgement ? SAMPLE_AGENT_MODEL ": rules and checks were not judged" : SAMPLE_AGENT_MODEL);
     json_put_raw(out, "checks", slice_of("[]"));
     json_open(out, "findings", '[');
     if (is_content || (!is_format && !needs_judgement))

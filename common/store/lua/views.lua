@@ -43,7 +43,7 @@ local function waiting_cause(review, step)
     if blocker == 'throttled' then
         return 2, 'throttled', 'the endpoint has asked for less traffic'
     end
-    return 1, 'limit', 'waiting for its turn under ' .. (blocker and 'the limit ' .. blocker or "the tenant's limits")
+    return 1, 'limit', 'others are ahead of it under ' .. (blocker and 'the limit ' .. blocker or "the tenant's limits")
 end
 
 -- Whether any step could have such a cause, which saves reading them.
