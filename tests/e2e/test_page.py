@@ -3,12 +3,13 @@
 import csv
 import json
 import os
+import re
 import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from support import GATEWAY_KEY, HOLD, KEY, Reply, findings
+from support import GATEWAY_KEY, HOLD, KEY, ROOT, Reply, findings, run
 
 TEXT = "😀𠀀 Supply agreement\n1. 付款期限为九十天。\n2. The buyer's liability is unlimited.\n"
 LATE = {"severity": "high", "message": "付款太晚。", "quote": "付款期限为九十天"}
@@ -147,6 +148,42 @@ def test_many_files_wait_for_room_and_leave_the_page_its_connections(page, fleet
     expect(page.locator("#uploads li", has_text="empty.txt")).to_contain_text("Not reviewed")
     page.get_by_label("Find by name").fill("contract 13")
     expect(page.locator("#list .name")).to_have_text(["contract 13.txt"])
+
+
+def test_a_file_is_paid_for_once_from_the_page_and_the_command_line(page, fleet, endpoint, tmp_path):
+    fleet.start()
+    enter(page, fleet)
+
+    def review(name, status="Completed"):
+        drop(page, {name: TEXT})
+        page.get_by_label("Instructions").fill("我们是买方。")
+        page.get_by_label("Rules").fill('Say "60  days".\n')
+        button(page, "Start the review").click()
+        expect(page.locator("#review .title .status")).to_have_text(status)
+        page.get_by_role("link", name="New review").click()
+
+    answer, endpoint.behave = endpoint.behave, lambda call: Reply(400, {"error": "no"})
+    review("a.txt", "Failed")
+    endpoint.behave = answer
+    review("a.txt")
+    paid = len(endpoint.calls())
+    review("a copy.txt")
+    expect(page.locator("#uploads")).to_contain_text("Reviewed before")
+    (tmp_path / "rules.txt").write_text('Say "60 days".')
+    options = ["--server", fleet.api.url, "--key", KEY, "-i", "我们是买方。", "-r", tmp_path / "rules.txt"]
+    assert json.loads(run("submit", "-", "--json", *options, input=TEXT).stdout)["reused"]
+    assert len(endpoint.calls()) == paid
+
+    page.get_by_label("Review anew").check()
+    review("a.txt")
+    assert len(endpoint.calls()) == paid + 2
+
+
+def test_the_sample_agent_is_not_taken_for_a_model(page, fleet, endpoint):
+    name = re.search(r'SAMPLE_AGENT_MODEL "(.+)"', (ROOT / "cli/dev/sample/agent.h").read_text())[1]
+    endpoint.behave = lambda call: {"findings": [], "model": name}
+    enter(page, fleet.start(), fleet.api.review(TEXT))
+    expect(page.get_by_text("No model was used.")).to_be_visible()
 
 
 def test_markup_stays_text(page, fleet, endpoint):

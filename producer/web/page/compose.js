@@ -1,8 +1,9 @@
 // The form for new reviews, and their uploads. Nothing is sent, or paid for, until the user starts it.
 
-import { getJson, pause } from "./api.js";
+import { pause } from "./api.js";
 import { announce, byId, fill, h } from "./dom.js";
 import { refreshListIn } from "./list.js";
+import { canDeriveIds, derivedId, randomId, submit } from "./submission.js";
 import { counted, reviewLink, sentence } from "./words.js";
 
 const UPLOADS_AT_ONCE = 3; // of the browser's six connections; the list and the open review need the others
@@ -33,25 +34,27 @@ function showChosen() {
   byId("start").textContent = chosen.length > 1 ? `Start ${chosen.length} reviews` : "Start the review";
 }
 
-// The id makes it safe to send again what may have arrived.
-function formFor(file) {
-  const { instructions, rules, plan } = byId("compose").elements;
-  const lines = rules.value.split("\n").map((line) => line.trim()).filter(Boolean);
-  const id = [...crypto.getRandomValues(new Uint8Array(16))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
-  const fields = { id, name: file.name, plan: plan.value, instructions: instructions.value.trim(), rules: lines.length && JSON.stringify(lines), file };
-  const form = new FormData();
-  for (const [name, value] of Object.entries(fields)) if (value) form.append(name, value);
-  return form;
+function settings() {
+  const { instructions, rules, plan, again } = byId("compose").elements;
+  const lines = rules.value.split("\n").map((line) => line.replace(/\s+/g, " ").trim()).filter(Boolean);
+  return {
+    plan: plan.value,
+    instructions: instructions.value.trim(),
+    rules: lines.length ? lines.map((text, index) => ({ id: `R${index + 1}`, text })) : null,
+    again: again.checked,
+  };
 }
 
-async function send({ file, form, state }) {
+async function send(job) {
+  const { file, state } = job;
   if (file.size > MAX_FILE_BYTES) throw new Error("it is larger than 64 MiB");
   // Otherwise a folder, or a file that has gone, would look like a server that does not answer.
   await file.slice(0, 1).arrayBuffer().catch(() => Promise.reject(new Error("it cannot be read; if it is a folder, drop the files in it")));
   for (let unanswered = 0; ; ) {
     state.textContent = "Sending…";
     try {
-      return await getJson("v1/reviews", { method: "POST", body: form });
+      job.id ??= job.again ? randomId() : await derivedId(job);
+      return await submit(job);
     } catch (problem) {
       if (!problem.isPassing || (problem.status !== 429 && ++unanswered === MAX_UNANSWERED)) throw problem;
       state.textContent = `Waiting: ${problem.message}`;
@@ -64,8 +67,8 @@ async function sendQueued() {
   sending++;
   for (let upload; (upload = queue.shift()); ) {
     try {
-      const review = await send(upload);
-      fill(upload.state, h("a", { href: reviewLink(review.id) }, "Open"));
+      const { review, isReused } = await send(upload);
+      fill(upload.state, isReused && "Reviewed before. ", h("a", { href: reviewLink(review.id) }, "Open"));
       if (upload.isAlone && !byId("compose").hidden) location.hash = reviewLink(review.id);
       refreshListIn(100);
     } catch (problem) {
@@ -81,7 +84,7 @@ function start(event) {
   for (const file of chosen) {
     const state = h("span.muted", {}, "In line");
     byId("uploads").append(h("li", {}, h("bdi.name", {}, file.name), state));
-    queue.push({ file, form: formFor(file), state, isAlone: chosen.length === 1 });
+    queue.push({ ...settings(), file, state, isAlone: chosen.length === 1 });
   }
   chosen = [];
   showChosen();
@@ -110,6 +113,7 @@ export function startComposing(plans) {
   const { files, plan } = byId("compose").elements;
   fill(plan, plans.map(({ name }) => new Option(name, name, false, name === "default")));
   byId("plan-choice").hidden = plans.length < 2;
+  if (!canDeriveIds) Object.assign(byId("compose").elements.again, { checked: true, disabled: true });
   files.addEventListener("change", () => {
     choose([...files.files]);
     files.value = "";
