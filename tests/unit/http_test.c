@@ -238,6 +238,9 @@ int getaddrinfo(const char *name, const char *service, const struct addrinfo *re
         *(void **)&real = dlsym(RTLD_NEXT, "getaddrinfo");
         return real(name, service, req, pai);
     }
+    /* A current libcurl asks for each family apart, and one slow answer is enough. */
+    if (hints && hints->ai_family == AF_INET6)
+        return EAI_NONAME;
     int fd = (int)strtol(name + strlen("socket-"), NULL, 10);
     send(fd, "?", 1, 0);
     poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 30 * SECOND_MS);
