@@ -74,7 +74,7 @@ void kafka_client_wake_for(struct kafka_client *client, rd_kafka_queue_t *queue)
 static void run_errand(void *item, G_GNUC_UNUSED void *data)
 {
     struct kafka_client *client = item;
-    client->options.errand(client->handle);
+    client->options.errand(client->options.data, client->handle);
 }
 
 void kafka_client_run_errand(struct kafka_client *client)

@@ -14,8 +14,8 @@ struct kafka_client_options {
     void (*on_event)(void *data, rd_kafka_event_t *event);
     void (*on_wake)(void *data); /* after the events; may be NULL */
     void *data;
-    void (*errand)(rd_kafka_t *handle); /* may block, on another thread; may be NULL */
-    unsigned watched_topics;            /* a bit for each `enum topic` */
+    void (*errand)(void *data, rd_kafka_t *handle); /* may block, on another thread; may be NULL */
+    unsigned watched_topics;                        /* a bit for each `enum topic` */
 };
 
 struct kafka_client;

@@ -3,7 +3,7 @@
 #include "common/base/loop.h"
 
 enum {
-    COMMIT_DELAY_MS = 100
+    COMMIT_DELAY_MS = 250
 };
 
 struct partition {

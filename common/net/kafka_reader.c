@@ -107,7 +107,7 @@ static void hand_over(struct kafka_reader *reader, rd_kafka_message_t *fetched)
 
 /* Runs on the errand thread. Before 2.2, a broker's thread that found the queue full sleeps for a second unless it is
  * given something to send. Any question to the partitions' leaders will do. */
-static void nudge(rd_kafka_t *handle)
+static void nudge(G_GNUC_UNUSED void *data, rd_kafka_t *handle)
 {
     g_autoptr(rd_kafka_topic_partition_list_t) assigned = NULL;
     if (rd_kafka_assignment(handle, &assigned) || assigned->cnt == 0)

@@ -1,5 +1,5 @@
-/* A record is copied once, lingers a few milliseconds in librdkafka for others to join it, and ends with its delivery
- * report. In light traffic nothing would join it, so it is flushed at the end of the loop's turn.
+/* A record is copied once, lingers in librdkafka for others to join it, and ends with its delivery report. The linger
+ * suits the heaviest traffic. With less, a flush cuts it short, down to the end of the loop's turn.
  *
  * The broker is away       librdkafka retries until the delivery timeout.
  * The topic is missing     librdkafka refuses the record; we offer it again until that same timeout.
@@ -14,7 +14,7 @@
 #include "common/net/spread.h"
 
 enum {
-    FLUSH_MS = 2,
+    BRIEF_FLUSH_MS = 2,
     OFFER_AGAIN_MS = 200,
     MAX_WAITING_FOR_TOPIC = 20000,
     PURGE_TIMEOUT_MS = 2000,
@@ -24,8 +24,8 @@ static const struct kafka_setting settings[] = {
     {"acks", "all"},
     {"message.timeout.ms", G_STRINGIFY(KAFKA_DELIVERY_TIMEOUT_MS)},
     {"request.timeout.ms", "10000"},
-    {"linger.ms", "5"},
-    {"batch.size", "262144"},
+    {"linger.ms", G_STRINGIFY(SPREAD_LONGEST_WAIT_MS)},
+    {"batch.size", "524288"},
     {"message.max.bytes", "100000000"}, /* the topic's own limit decides */
     {"queue.buffering.max.messages", "200000"},
     {"queue.buffering.max.kbytes", "262144"},
@@ -56,12 +56,15 @@ struct kafka_writer {
     struct kafka_client *batching;
     struct kafka_client *unbatched; /* made when first needed */
     struct spread spreads[TOPIC_COUNT];
+    struct traffic traffic; /* of all topics, since a flush is */
+    _Atomic bool is_light;
     size_t unfinished;
     GQueue refused; /* to be called back, once their writer's call has returned */
     GQueue waiting; /* for their topic */
     struct timer *turn_end;
     struct timer *offer_again;
-    bool wants_flush;
+    struct timer *flusher;
+    int64_t flush_at_ms; /* INT64_MAX unless the flusher is set */
     bool closing;
 };
 
@@ -83,10 +86,12 @@ static int32_t choose_partition(const rd_kafka_topic_t *topic, const void *key, 
     return first;
 }
 
-/* Runs on the errand thread. librdkafka ignores the linger only for as long as somebody waits in here. */
-static void flush(rd_kafka_t *handle)
+/* Runs on the errand thread. librdkafka ignores the linger only for as long as somebody waits in here. A brief
+ * wait may be over before its thread has looked, and a long one keeps the next batch from forming. */
+static void flush(void *data, rd_kafka_t *handle)
 {
-    rd_kafka_flush(handle, FLUSH_MS);
+    const struct kafka_writer *writer = data;
+    rd_kafka_flush(handle, writer->is_light ? SPREAD_LONGEST_WAIT_MS : BRIEF_FLUSH_MS);
 }
 
 static void finish(struct kafka_writer *writer, struct outgoing *record, enum kafka_delivery delivery)
@@ -207,12 +212,27 @@ static void on_offer_again(void *data)
         offer(writer, g_queue_pop_head_link(&writer->waiting)->data);
 }
 
+static void on_flush_due(void *data)
+{
+    struct kafka_writer *writer = data;
+    writer->flush_at_ms = INT64_MAX;
+    kafka_client_run_errand(writer->batching);
+}
+
+static void plan_flush(struct kafka_writer *writer, int64_t now_ms)
+{
+    traffic_count(&writer->traffic, 1, now_ms);
+    int64_t wait_ms = spread_wait_ms(&writer->traffic);
+    writer->is_light = wait_ms == 0;
+    if (wait_ms < SPREAD_LONGEST_WAIT_MS && now_ms + wait_ms < writer->flush_at_ms) {
+        writer->flush_at_ms = now_ms + wait_ms;
+        timer_start(writer->flusher, wait_ms);
+    }
+}
+
 static void on_turn_end(void *data)
 {
     struct kafka_writer *writer = data;
-    if (writer->wants_flush && !writer->closing)
-        kafka_client_run_errand(writer->batching);
-    writer->wants_flush = false;
     for (guint count = writer->refused.length; count > 0; count--) {
         struct outgoing *record = g_queue_pop_head_link(&writer->refused)->data;
         finish(writer, record, record->refusal);
@@ -243,7 +263,6 @@ void kafka_write(struct kafka_writer *writer, const struct kafka_record *record,
                  void *data)
 {
     int64_t now_ms = clock_steady_ms();
-    struct spread *spread = &writer->spreads[record->topic];
     struct outgoing *copy = g_malloc(sizeof *copy + record->key.size + record->value.size);
     *copy = (struct outgoing){
         .link.data = copy,
@@ -251,7 +270,7 @@ void kafka_write(struct kafka_writer *writer, const struct kafka_record *record,
         .data = data,
         .topic = record->topic,
         .placement = record->placement,
-        .turn = spread_next(spread, now_ms),
+        .turn = spread_next(&writer->spreads[record->topic], now_ms),
         .deadline_ms = now_ms + KAFKA_DELIVERY_TIMEOUT_MS,
         .headers = make_headers(record),
     };
@@ -259,18 +278,15 @@ void kafka_write(struct kafka_writer *writer, const struct kafka_record *record,
     copy->value = copy_to(copy->bytes + record->key.size, record->value);
     writer->unfinished++;
     offer(writer, copy);
-
-    if (spread_is_light(spread)) {
-        writer->wants_flush = true;
-        timer_within(writer->turn_end, 0);
-    }
+    plan_flush(writer, now_ms);
 }
 
 struct kafka_writer *kafka_writer_new(struct event_base *loop, struct log *log, const struct config *config,
                                       struct problem *problem)
 {
     struct kafka_writer *writer = g_new(struct kafka_writer, 1);
-    *writer = (struct kafka_writer){.loop = loop, .log = log, .config = config_ref(config)};
+    *writer = (struct kafka_writer){.loop = loop, .log = log, .config = config_ref(config), .flush_at_ms = INT64_MAX};
+    writer->flusher = timer_new(loop, on_flush_due, writer);
     writer->turn_end = timer_new(loop, on_turn_end, writer);
     writer->offer_again = timer_new(loop, on_offer_again, writer);
     /* Processes that start together do not all begin on the same partition. */
@@ -303,6 +319,7 @@ void kafka_writer_free(struct kafka_writer *writer)
     }
     kafka_client_free(writer->batching);
     kafka_client_free(writer->unbatched);
+    timer_free(writer->flusher);
     timer_free(writer->turn_end);
     timer_free(writer->offer_again);
     config_unref(writer->config);

@@ -1,21 +1,30 @@
 #include "common/net/spread.h"
 
 enum {
-    RUNS_PER_SECOND = 256
+    LIGHT_PER_SECOND = 256,
+    /* The traffic above light that adds a record to a run, and a millisecond to the wait. */
+    STEP_PER_SECOND = 40,
 };
+
+static unsigned steps_above_light(const struct traffic *traffic)
+{
+    return (unsigned)(fmax(traffic->per_second - LIGHT_PER_SECOND, 0) / STEP_PER_SECOND);
+}
 
 uint32_t spread_next(struct spread *spread, int64_t now_ms)
 {
     traffic_count(&spread->traffic, 1, now_ms);
-    if (spread->left == 0 || spread_is_light(spread)) {
+    unsigned steps = steps_above_light(&spread->traffic);
+    if (spread->left == 0 || steps == 0) {
         spread->turn++;
-        spread->left = 1 + (unsigned)(spread->traffic.per_second / RUNS_PER_SECOND);
+        spread->left = 1 + steps;
     }
     spread->left--;
     return spread->turn;
 }
 
-bool spread_is_light(const struct spread *spread)
+int64_t spread_wait_ms(const struct traffic *traffic)
 {
-    return spread->traffic.per_second < RUNS_PER_SECOND;
+    unsigned steps = steps_above_light(traffic);
+    return steps < SPREAD_LONGEST_WAIT_MS ? steps : SPREAD_LONGEST_WAIT_MS;
 }

@@ -207,7 +207,7 @@ TEST(runs_stay_few_and_even_at_any_rate)
         for (int64_t now_ms = 0; now_ms < 20 * SECOND_MS; now_ms++)
             for (unsigned i = 0; i < per_ms; i++)
                 shares[spread_next(&spread, now_ms) % G_N_ELEMENTS(shares)]++;
-        assert_in_range(spread.turn / 20, 200, 400);
+        assert_in_range(spread.turn / 20, 35, 75);
         for (size_t i = 0; i < G_N_ELEMENTS(shares); i++)
             assert_in_range(shares[i], 2450 * per_ms, 2550 * per_ms);
         assert_int_not_equal(spread_next(&spread, MINUTE_MS), spread_next(&spread, MINUTE_MS));
