@@ -43,7 +43,7 @@ static bool share_passage(const struct entry *a, const struct entry *b)
     return overlap > 0 && overlap >= MIN(left.end - left.start, right.end - right.start) / 2;
 }
 
-static struct entry *find_alike(const GPtrArray *founders, const struct entry *entry)
+static struct entry *find_alike(const GPtrArray *founders, struct entry *entry)
 {
     struct entry *best = NULL;
     double best_likeness = 0;
@@ -208,11 +208,8 @@ static void write_groups(struct entry **order, size_t count, GString *json, int6
 static struct entry entry_of(const struct finding *finding, const struct contribution *source)
 {
     struct entry entry = {.finding = finding, .source = source, .message = wording_of(finding->message)};
-    if (!is_located(&entry)) {
-        struct wording quote = wording_of(finding->quote);
-        entry.passage = quote.digest;
-        wording_clear(&quote);
-    }
+    if (!is_located(&entry))
+        entry.passage = wording_of(finding->quote).digest;
     return entry;
 }
 

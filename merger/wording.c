@@ -21,13 +21,25 @@ static uint64_t hash_add(uint64_t hash, gunichar character)
 
 static gunichar character_at(const char *at)
 {
+    if ((unsigned char)*at < 0x80)
+        return g_ascii_isupper(*at) ? *at - 'A' + 'a' : *at;
     gunichar character = g_utf8_get_char(at);
     bool is_full_width = character >= U'！' && character <= U'～';
     return g_unichar_tolower(is_full_width ? character - U'！' + '!' : character);
 }
 
+/* For ASCII, a branch that is foreseen is quicker than a look in GLib's table. */
+static const char *after(const char *at)
+{
+    return G_LIKELY((unsigned char)*at < 0x80) ? at + 1 : g_utf8_next_char(at);
+}
+
 static enum character_kind kind_of(gunichar character)
 {
+    if (character >= 'a' && character <= 'z')
+        return CHARACTER_LETTER;
+    if (character == ' ')
+        return CHARACTER_OTHER;
     if (character >= 0x3400 && character <= 0x9FFF)
         return CHARACTER_SIGN;
     if (g_unichar_isdigit(character))
@@ -97,32 +109,54 @@ static void add_vocabulary(struct wording *wording)
     wording->vocabulary = sorted;
 }
 
+struct word {
+    struct slice text;
+    enum character_kind kind;
+};
+
+/* Steps to the word after this one, if there is one before `end`, and adds it to the digest. */
+static bool next_word(struct word *word, const char *end, uint64_t *digest)
+{
+    const char *start = word->text.data + word->text.size;
+    while (start < end && (word->kind = kind_of(character_at(start))) == CHARACTER_OTHER)
+        start = after(start);
+    if (start >= end)
+        return false;
+    uint64_t hash = hash_add(hash_add(*digest, ' '), character_at(start));
+    const char *at = after(start);
+    for (gunichar next; word->kind != CHARACTER_SIGN && at < end && kind_of(next = character_at(at)) == word->kind;
+         at = after(at))
+        hash = hash_add(hash, next);
+    *digest = hash;
+    word->text = (struct slice){start, at - start};
+    return true;
+}
+
 struct wording wording_of(struct slice text)
 {
-    struct wording wording = {.digest = HASH_SEED};
-    if (!text.size)
-        return wording;
-    wording.words = g_new(uint32_t, text.size);
-    for (const char *at = text.data, *end = at + text.size; at < end;) {
-        const char *start = at;
-        gunichar character = character_at(at);
-        enum character_kind kind = kind_of(character);
-        at = g_utf8_next_char(at);
-        if (kind == CHARACTER_OTHER)
-            continue;
-        wording.digest = hash_add(hash_add(wording.digest, ' '), character);
-        for (; kind != CHARACTER_SIGN && at < end && kind_of(character = character_at(at)) == kind;
-             at = g_utf8_next_char(at))
-            wording.digest = hash_add(wording.digest, character);
-
-        struct slice word = {start, at - start};
-        wording.is_denial |= is_negation(word);
-        if (!is_filler(word))
-            wording.words[wording.count++] = hash_stem(word, kind);
-    }
-    wording.words = g_renew(uint32_t, wording.words, wording.count);
-    add_vocabulary(&wording);
+    struct wording wording = {.unread = text, .digest = HASH_SEED};
+    for (struct word word = {.text.data = text.data};
+         text.size && next_word(&word, text.data + text.size, &wording.digest);)
+        continue;
     return wording;
+}
+
+/* Few findings share their passage with one that is worded differently, so this is left until it is needed. */
+static void read_words(struct wording *wording)
+{
+    struct slice text = wording->unread;
+    wording->unread = (struct slice){0};
+    if (!text.size)
+        return;
+    wording->words = g_new(uint32_t, text.size);
+    uint64_t digest = HASH_SEED;
+    for (struct word word = {.text.data = text.data}; next_word(&word, text.data + text.size, &digest);) {
+        wording->is_denial |= is_negation(word.text);
+        if (!is_filler(word.text))
+            wording->words[wording->count++] = hash_stem(word.text, word.kind);
+    }
+    wording->words = g_renew(uint32_t, wording->words, wording->count);
+    add_vocabulary(wording);
 }
 
 void wording_clear(struct wording *wording)
@@ -143,8 +177,10 @@ static bool differ_in_one_stretch(const struct wording *a, const struct wording 
     return head + tail >= shared && (head + tail < shorter || a->is_denial != b->is_denial);
 }
 
-double wording_likeness(const struct wording *a, const struct wording *b)
+double wording_likeness(struct wording *a, struct wording *b)
 {
+    read_words(a);
+    read_words(b);
     size_t shared = 0, i = 0, j = 0;
     bool a_has_own_number = false, b_has_own_number = false;
     while (i < a->vocabulary_size || j < b->vocabulary_size) {
