@@ -12,7 +12,6 @@ enum {
 
 struct http_client {
     struct event_base *loop;
-    CURLSH *share;     /* the cache of host names */
     GPtrArray *realms; /* as few as the configuration has CA files */
     GQueue starting;
     GQueue running;
@@ -131,7 +130,10 @@ static struct http_realm *find_realm(struct http_client *client, const struct ht
         .ca_file = g_strdup(request->ca_file),
         .public_only = request->public_only,
         .pool = http_pool_new(client->loop, &(struct http_pool_handlers){on_finished, on_returned, client}),
+        .share = curl_share_init(),
     };
+    curl_share_setopt(realm->share, CURLSHOPT_SHARE, CURL_LOCK_DATA_DNS);
+    curl_share_setopt(realm->share, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
     g_ptr_array_add(client->realms, realm);
     return realm;
 }
@@ -140,6 +142,7 @@ static void realm_free(void *data)
 {
     struct http_realm *realm = data;
     http_pool_free(realm->pool);
+    curl_share_cleanup(realm->share);
     X509_STORE_free(realm->trust);
     g_free(realm->ca_file);
     g_free(realm);
@@ -159,7 +162,7 @@ struct http_transfer *http_start(struct http_client *client, const struct http_r
         .deadline_ms = request->timeout_ms ? clock_steady_ms() + request->timeout_ms : INT64_MAX,
         .silence_timeout_ms = request->silence_timeout_ms,
     };
-    http_transfer_prepare(transfer, request, client->share);
+    http_transfer_prepare(transfer, request);
     if (client->starting.length == 0)
         timer_soon(client->turn_end);
     move_to(transfer, &client->starting);
@@ -177,11 +180,9 @@ struct http_client *http_client_new(struct event_base *loop)
     struct http_client *client = g_new(struct http_client, 1);
     *client = (struct http_client){
         .loop = loop,
-        .share = curl_share_init(),
         .realms = g_ptr_array_new_with_free_func(realm_free),
         .turn_end = timer_new(loop, on_turn_end, client),
     };
-    curl_share_setopt(client->share, CURLSHOPT_SHARE, CURL_LOCK_DATA_DNS);
     return client;
 }
 
@@ -190,7 +191,6 @@ void http_client_free(struct http_client *client)
     while (client->starting.length || client->running.length)
         http_cancel(g_queue_peek_head(client->starting.length ? &client->starting : &client->running));
     g_ptr_array_unref(client->realms);
-    curl_share_cleanup(client->share);
     timer_free(client->turn_end);
     g_free(client);
     curl_global_cleanup();

@@ -96,6 +96,8 @@ static int on_progress(void *data, G_GNUC_UNUSED curl_off_t to_download, G_GNUC_
     if (uploaded == to_upload) {
         curl_easy_setopt(transfer->easy, CURLOPT_HTTPHEADER, NULL);
         release_request(transfer);
+        /* libcurl 7.88 frees its upload buffer when told the size again. Every call over TLS has one. */
+        curl_easy_setopt(transfer->easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)UPLOAD_BUFFER_BYTES);
     }
     return 0;
 }
@@ -190,7 +192,7 @@ static void set_route(struct http_transfer *transfer, const struct http_request 
     curl_easy_setopt(easy, CURLOPT_PIPEWAIT, (long)(g_ascii_strncasecmp(request->url, "https:", 6) == 0));
 }
 
-void http_transfer_prepare(struct http_transfer *transfer, const struct http_request *request, CURLSH *share)
+void http_transfer_prepare(struct http_transfer *transfer, const struct http_request *request)
 {
     CURL *easy = transfer->easy = curl_easy_init();
     bool has_body = request->body_count > 0;
@@ -207,7 +209,7 @@ void http_transfer_prepare(struct http_transfer *transfer, const struct http_req
     set_route(transfer, request);
 
     curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
-    curl_easy_setopt(easy, CURLOPT_SHARE, share);
+    curl_easy_setopt(easy, CURLOPT_SHARE, transfer->realm->share);
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->error);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L); /* or a cancel waits for the name lookup */

@@ -12,6 +12,7 @@ struct http_realm {
     char *ca_file;
     bool public_only;
     struct http_pool *pool;
+    CURLSH *share;     /* host names, and TLS sessions: resuming one checks no authority, so no other realm may */
     X509_STORE *trust; /* read for the first TLS connection */
     int64_t trust_read_ms;
 };
@@ -48,7 +49,7 @@ struct http_transfer {
 };
 
 /* Makes `easy` from the request, or sets `refusal`. */
-void http_transfer_prepare(struct http_transfer *transfer, const struct http_request *request, CURLSH *share);
+void http_transfer_prepare(struct http_transfer *transfer, const struct http_request *request);
 void http_transfer_clear(struct http_transfer *transfer);
 
 /* What libcurl's result means to us. `detail` lives as long as the transfer. */

@@ -74,7 +74,7 @@ def tls_front(directory, endpoint, protocol):
     temporary = (f"{kind}_temp_path .;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     (directory / "nginx.conf").write_text(f"""
         daemon off; master_process off; pid nginx.pid;
-        events {{ worker_connections 4096; }}
+        events {{ worker_connections 8192; }}
         http {{
             {" ".join(temporary)}
             log_format protocol $server_protocol; access_log protocols.log protocol;

@@ -76,8 +76,8 @@ def formats(_, table, options):
 
 
 class BehindTls(Reviewfleet):
-    def __init__(self, options, protocol):
-        super().__init__(options)
+    def __init__(self, options, protocol, held=None):
+        super().__init__(options, held)
         self._protocol = protocol
 
     def prepare(self):
@@ -99,6 +99,22 @@ def streams(_, table, options):
                     counts = system.endpoint.counts()
                     column = f"{protocol}, {counts['events'] // counts['calls']:,} {pace}"
                     table.add_cpu(run, column, "a thousand events", counts["events"] / 1000)
+
+
+def held(_, table, options):
+    """A worker's memory with calls held over TLS"""
+    calls = AGENTS * options.scaled(2000 // AGENTS)
+    for protocol in ("HTTP/1.1", "HTTP/2"):
+        with BehindTls(options, protocol, held=calls) as system:
+            system.run(count=1)
+            before_mb = system.read(usage.memory_mb)["worker"]
+            system.endpoint.behave(hold=True)
+            with system.counting_cpu() as cpu_s:
+                system.measure(count=calls // AGENTS, reports="none")
+                system.endpoint.wait_for_counts(in_flight=calls)
+            grown_mb = system.read(usage.memory_mb)["worker"] - before_mb
+            table.add(f"a call, of {calls:,} started at once, KB", protocol, 1000 * grown_mb / calls)
+            table.add("the worker's CPU to start one, ms", protocol, 1000 * cpu_s["worker"] / calls)
 
 
 def findings(make, table, options):
@@ -163,4 +179,4 @@ def idle(make, table, options):
             table.add(name, f"{calls:,} calls held", 100 * seconds / (3 * options.seconds))
 
 
-SCENARIOS = [intake, cli, sizes, formats, streams, findings, tenants, backlog, listing, idle]
+SCENARIOS = [intake, cli, sizes, formats, streams, held, findings, tenants, backlog, listing, idle]
