@@ -72,7 +72,8 @@ static void on_delivered(void *data, enum kafka_delivery delivery)
 static void write_calls(struct rig *rig, const char *key, unsigned count)
 {
     const struct kafka_header header = {"tenant", slice_of("171")};
-    const struct kafka_record record = {TOPIC_CALLS, slice_of(key), slice_of("call"), NULL, &header, 1};
+    const struct kafka_record record = {TOPIC_CALLS, slice_of(key), slice_of("call"), .headers = &header,
+                                        .header_count = 1};
     while (count--)
         kafka_write(rig->writer, &record, on_delivered, rig);
 }
