@@ -22,7 +22,7 @@ reviewfleet_library(store store net)
 reviewfleet_library(role role store)
 
 # One script, in which a file uses only those before it.
-set(lua begin keys formats records outbox allowance gate admission steps views runs results claims reviews listing fleet
+set(lua begin keys formats records outbox allowance gate admission steps views ends runs results claims reviews listing fleet
     sweep finish)
 list(TRANSFORM lua REPLACE ".+" "store/lua/\\0.lua")
 reviewfleet_embed(store store_script ${lua})

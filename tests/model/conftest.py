@@ -1,7 +1,10 @@
 import pytest
-from scripts import Scripts
 
-from support import RedisServer
+pytest.register_assert_rewrite("reference", "scripts", "simulation")
+
+from scripts import Scripts  # noqa: E402
+
+from support import RedisServer  # noqa: E402
 
 
 @pytest.fixture(scope="module")

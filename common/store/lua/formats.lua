@@ -12,8 +12,8 @@
 --   bytes           what admission counts for it; `result_bytes` of them are in keys.results
 --   blob, blob_size the upload and then, once `has_text`, the text; or else a `file_url`
 --   is_text         the upload is text already
---   repeat_at       when to hand out its merge or its end again
---   finished        when the run ended: the first-failure flag. Then `announced`, and `counts` or `error`
+--   repeat_at       when to hand out its merge again
+--   finished        when the run ended: the first-failure flag. Then `counts` or `error`
 --   gaps, has_callback
 --   watched         someone follows its progress
 --   has_rested      a step has had to wait for a retry

@@ -11,13 +11,12 @@ local keys = {
     spare = prefix .. 'spare', -- set: the workers that have slots to spare
 
     -- A review's name is in exactly one of these three sorted sets.
-    due = prefix .. 'due', -- not yet ended and announced -> when the sweep should look at it
+    due = prefix .. 'due', -- not ended, or with a webhook to send -> when the sweep should look at it
     texts = prefix .. 'texts', -- ended, with its text -> when it ended
     reports = prefix .. 'reports', -- ended, without -> when it ended
 
-    -- Ends still to announce, of runs that no review shows any more.
-    unsent = prefix .. 'unsent', -- hash: run token -> view
-    unsent_due = prefix .. 'unsent-due', -- sorted set: run token -> when to publish again
+    ends = prefix .. 'ends', -- sorted set: a run's token and its review's name -> when to announce its end again
+    end_copies = prefix .. 'end-copies', -- hash: run token -> the view, for those of them that no review shows any more
 }
 
 -- The length comes first, so no separator in one tenant's ids can spell another tenant's name.

@@ -22,11 +22,6 @@ function outbox.add_call(review, step, wait_ms)
     due_calls[#due_calls + 1] = { review, step, step.attempt, records.field(review, 'context') }
 end
 
-function outbox.add_end(view, is_repeat)
-    view.is_repeat = is_repeat
-    outbox.ends[#outbox.ends + 1] = view
-end
-
 function outbox.notify(kind, review)
     local list = notices[kind]
     list[#list + 1] = { review.tenant, review.id, review.token, review.finished ~= nil }

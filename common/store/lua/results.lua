@@ -198,26 +198,3 @@ function operations.published(tenant, id, token, messages)
         end
     end
 end
-
--- The event for a run is in Kafka.
-function operations.announced(tenant, id, token)
-    local review = records.review(tenant, id)
-    if review and review.token == token and review.finished then
-        review.announced = true
-        records.change(review)
-        runs.retire_if_done(review)
-    else
-        call('HDEL', keys.unsent, token)
-        call('ZREM', keys.unsent_due, token)
-    end
-end
-
--- The end of a run once more, for an event that was too large.
-function operations.get_end(tenant, id, token)
-    local review = records.review(tenant, id)
-    if review and review.token == token and review.finished then
-        return views.whole(review)
-    end
-    local view = call('HGET', keys.unsent, token)
-    return view and decode(view)
-end

@@ -26,19 +26,6 @@ function runs.merge(review, wait_ms)
     outbox.remind(review, review.repeat_at)
 end
 
-function runs.announce(review, wait_ms, is_repeat)
-    review.repeat_at = now + wait_ms
-    records.change(review)
-    outbox.remind(review, review.repeat_at)
-    outbox.add_end(views.whole(review), is_repeat)
-end
-
--- Announces an end that no review shows.
-function runs.announce_alone(token, view)
-    call('HSET', keys.unsent, token, encode(view))
-    call('ZADD', keys.unsent_due, now + PUBLISH_WAIT_MS, token)
-end
-
 local function abort_steps(review)
     local workers = {}
     for _, step in ipairs(review.open > 0 and records.all_steps(review) or {}) do
@@ -76,17 +63,19 @@ function runs.finish(review, status, cause)
     end
     review.finished, review.status, review.error = now, status, cause
     abort_steps(review)
+    records.change(review)
     admission.count_pending(review, -1)
     outbox.notify('changes', review)
     if review.has_callback then
         send_webhook(review)
     end
-    runs.announce(review, PUBLISH_WAIT_MS)
+    runs.retire_if_done(review)
+    ends.announce(review)
 end
 
 -- Takes an ended review off the sweep's hands, once there is nothing left to do for it but forget it.
 function runs.retire_if_done(review)
-    if review.announced and review.open == 0 and review.due then
+    if review.finished and review.open == 0 and review.due then
         review.due, review.repeat_at = nil, nil
         records.change(review)
         records.set_member(keys.due, review.name, false)
@@ -96,13 +85,11 @@ end
 
 -- Before a review moves on from an ended run, whose end must be announced all the same.
 function runs.leave_behind(review)
-    if not review.announced then
-        runs.announce_alone(review.token, views.whole(review))
-    end
+    ends.keep(review)
     abort_steps(review)
     records.set_member(keys.texts, review.name, false)
     records.set_member(keys.reports, review.name, false)
-    review.finished, review.announced, review.error, review.repeat_at = nil, nil, nil, nil
+    review.finished, review.error, review.repeat_at = nil, nil, nil
     records.change(review)
 end
 
@@ -173,10 +160,8 @@ local function report_loss(review, tenant, context, ref)
     if not review then
         local head = { status = 'failed', token = ref.token, first_token = ref.token, run = ref.run }
         head.finished, head.error = now, LOST
-        local view = views.of_head(ref.review, head, context)
         runs.bury(name, ref.token)
-        runs.announce_alone(ref.token, view)
-        outbox.add_end(view)
+        ends.announce_copy(views.of_head(ref.review, head, context), name, ref.token)
     elseif review.finished and review.status ~= 'completed' then
         runs.leave_behind(review)
         review.run = max(review.run, ref.run - 1)

@@ -46,24 +46,13 @@ local function visit(name)
     for _, step in ipairs(review.open > 0 and records.all_steps(review) or {}) do
         outbox.remind(review, visit_step(review, step) or review.due)
     end
-    local repeats = not review.finished and review.open == 0 and runs.merge
-        or review.finished and not review.announced and runs.announce
-    if repeats and (review.repeat_at or now) <= now then
-        repeats(review, REPUBLISH_WAIT_MS, true)
-    elseif repeats then
+    if not review.finished and review.open == 0 then
+        if (review.repeat_at or now) <= now then
+            runs.merge(review, REPUBLISH_WAIT_MS)
+        end
         outbox.remind(review, review.repeat_at)
     end
     runs.retire_if_done(review)
-end
-
-local function announce_unsent()
-    for _, token in ipairs(overdue(keys.unsent_due, now)) do
-        local view = call('HGET', keys.unsent, token)
-        if view then
-            outbox.add_end(decode(view), true)
-        end
-        records.set_member(keys.unsent_due, token, view and now + REPUBLISH_WAIT_MS)
-    end
 end
 
 local function expire_text(name)
@@ -80,6 +69,7 @@ local function expire_report(name)
     records.set_member(keys.reports, name, false)
     local review = records.review(keys.split_name(name))
     if review then
+        ends.keep(review)
         runs.erase(review)
     end
 end
@@ -174,7 +164,7 @@ function operations.sweep(caught_up, reconnected)
     for_each_overdue(keys.due, now, visit)
     for_each_overdue(keys.texts, now - min(settings.keep_text_ms, settings.keep_report_ms), expire_text)
     for_each_overdue(keys.reports, now - settings.keep_report_ms, expire_report)
-    announce_unsent()
+    for_each_overdue(keys.ends, now, ends.announce_again)
     gate.tick(max(elapsed_ms, 0))
     return { has_more = has_more, needs_limits = not fleet.is_configured, dead_workers = dead }
 end
