@@ -239,7 +239,7 @@ int getaddrinfo(const char *name, const char *service, const struct addrinfo *re
         return real(name, service, req, pai);
     }
     /* A current libcurl asks for each family apart, and one slow answer is enough. */
-    if (hints && hints->ai_family == AF_INET6)
+    if (req && req->ai_family == AF_INET6)
         return EAI_NONAME;
     int fd = (int)strtol(name + strlen("socket-"), NULL, 10);
     send(fd, "?", 1, 0);
