@@ -62,8 +62,8 @@ def test_a_fleet_in_which_all_are_busy_does_not_rebalance(fleet, endpoint):
     reviews = [fleet.api.submit() for _ in range(40)]
     endpoint.wait_for_calls(4)
 
-    for count in range(5, 9):
+    for count in range(5, 10):
         endpoint.calls(open=True)[0].release()
         endpoint.wait_for_calls(count)
-        stays_true(lambda: rebalances(fleet) == before, for_s=1.5)
+        stays_true(lambda: (members(fleet), rebalances(fleet)) == (2, before), for_s=1.5)
     finish(fleet, endpoint, reviews)
