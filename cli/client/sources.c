@@ -31,11 +31,15 @@ static void add_unreadable(GPtrArray *items, const char *path, const char *cause
     problem_set(&items_add(items, SOURCE_FILE, path, path)->problem, "unreadable", "%s", cause);
 }
 
-static void add_folder(GPtrArray *items, const char *folder, const char *report_path)
+bool is_same_file(const char *path, const char *other_path)
 {
-    struct stat report = {0};
-    if (report_path)
-        stat(report_path, &report);
+    struct stat one, other;
+    return path && other_path && stat(path, &one) == 0 && stat(other_path, &other) == 0 && S_ISREG(one.st_mode) &&
+           one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
+static void add_folder(GPtrArray *items, const char *folder, const char *report_path, const char *rules_path)
+{
     unsigned count_before = items->len;
 
     FTS *tree = fts_open((char *[]){(char *)folder, NULL}, FTS_LOGICAL | FTS_NOCHDIR, compare_names);
@@ -46,8 +50,8 @@ static void add_folder(GPtrArray *items, const char *folder, const char *report_
             add_unreadable(items, entry->fts_path, g_strerror(entry->fts_errno));
         else if (entry->fts_info == FTS_SLNONE)
             add_unreadable(items, entry->fts_path, "it is a link to nothing");
-        else if (entry->fts_info == FTS_F &&
-                 (entry->fts_statp->st_ino != report.st_ino || entry->fts_statp->st_dev != report.st_dev))
+        else if (entry->fts_info == FTS_F && !is_same_file(report_path, entry->fts_path) &&
+                 !is_same_file(rules_path, entry->fts_path))
             items_add(items, SOURCE_FILE, entry->fts_path, entry->fts_path);
     }
     if (tree)
@@ -56,7 +60,7 @@ static void add_folder(GPtrArray *items, const char *folder, const char *report_
         add_unreadable(items, folder, "the folder holds no documents");
 }
 
-void sources_add(GPtrArray *items, const char *argument, const char *report_path)
+void sources_add(GPtrArray *items, const char *argument, const char *report_path, const char *rules_path)
 {
     g_autoptr(GUri) url = strstr(argument, "://")
                               ? g_uri_parse(argument, G_URI_FLAGS_PARSE_RELAXED | G_URI_FLAGS_ENCODED_QUERY, NULL)
@@ -67,7 +71,7 @@ void sources_add(GPtrArray *items, const char *argument, const char *report_path
     } else if (g_str_equal(argument, "-")) {
         items_add(items, SOURCE_STDIN, NULL, "standard input");
     } else if (g_file_test(argument, G_FILE_TEST_IS_DIR)) {
-        add_folder(items, argument, report_path);
+        add_folder(items, argument, report_path, rules_path);
     } else {
         items_add(items, SOURCE_FILE, argument, argument);
     }

@@ -5,9 +5,12 @@
 #include "cli/client/server.h"
 
 /* Adds the items of one argument: a file, a URL, "-", or a folder with all that is in it, by name. Left out of a
- * folder are hidden files, the litter of Office and Windows, and `report_path` (which may be NULL). Whatever cannot be
- * read becomes an item with a problem. */
-void sources_add(GPtrArray *items, const char *argument, const char *report_path);
+ * folder are hidden files, the litter of Office and Windows, the report and the rules (either may be NULL). Whatever
+ * cannot be read becomes an item with a problem. */
+void sources_add(GPtrArray *items, const char *argument, const char *report_path, const char *rules_path);
+
+/* Whether both lead to one regular file. Either may be NULL. */
+bool is_same_file(const char *path, const char *other_path);
 
 /* `content` is borrowed. It is NULL, with the item's problem set, if it could not be had. */
 typedef void content_fn(void *data, GBytes *content);

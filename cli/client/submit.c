@@ -1,6 +1,4 @@
 /* submit.c: the `submit` command. */
-#include <sys/stat.h>
-
 #include "cli/client/client.h"
 #include "cli/client/estimate.h"
 #include "cli/client/rules.h"
@@ -47,13 +45,6 @@ static json_t *find_plan(const json_t *offer, const char *name, struct problem *
     return NULL;
 }
 
-static bool is_same_file(const char *path, const char *other_path)
-{
-    struct stat one, other;
-    return path && other_path && stat(path, &one) == 0 && stat(other_path, &other) == 0 && S_ISREG(one.st_mode) &&
-           one.st_dev == other.st_dev && one.st_ino == other.st_ino;
-}
-
 /* Returns what is wrong with the arguments, or NULL. */
 static const char *take_sources(struct client *client, const SubmitOptions *options, int argc, char **argv)
 {
@@ -72,7 +63,8 @@ static const char *take_sources(struct client *client, const SubmitOptions *opti
     for (int i = 1; i < argc; i++) {
         if (is_same_file(argv[i], client->output_path))
             return "--output would overwrite one of the documents";
-        sources_add(client->items, argv[i], client->output_path ? client->output_path : "/dev/stdout");
+        sources_add(client->items, argv[i], client->output_path ? client->output_path : "/dev/stdout",
+                    options->rules_path);
     }
     if (options->name) {
         struct item *item = client->items->pdata[0];

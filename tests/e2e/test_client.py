@@ -147,10 +147,11 @@ def test_one_sheet_lists_every_file_of_a_folder(fleet, endpoint, client):
         client.write(f"in/{name}.txt", name)
     client.write("in/empty.txt", "")
     client.write("in/picture.bin", bytes(range(256)))
-    for litter in [".DS_Store", "~$found.docx", ".git/config", "report.csv"]:
+    for litter in [".DS_Store", "~$found.docx", ".git/config", "report.csv", "rules.txt"]:
         client.write(f"in/{litter}", "litter")
 
-    assert "in/empty.txt: it is empty" in client("submit", "in", "-o", "in/report.csv", status=1).stderr
+    done = client("submit", "in", "--rules", "in/rules.txt", "-o", "in/report.csv", status=1)
+    assert "in/empty.txt: it is empty" in done.stderr
     rows = rows_of((client.directory / "in/report.csv").read_bytes())
     assert [(row["file"], row["status"], row["kind"]) for row in rows] == [
         ("in/broken.txt", "failed", "error"),
