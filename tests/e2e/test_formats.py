@@ -59,7 +59,7 @@ def record(fleet, endpoint):
         api.submit(TEXT, id=review_id, plan="small")
     fleet.producers[0].stop()
 
-    keys = {key: to_text(fleet.redis.client.dump(key)) for key in fleet.redis.keys()}
+    keys = {key: to_text(fleet.redis.client.dump(key)) for key in fleet.redis.keys("*")}
     topics = {
         name: [{"value": to_text(m.value), "headers": m.headers} for m in fleet.topic(name).messages()]
         for name in ("calls", "results")
