@@ -3,6 +3,7 @@
  * An item starts with a bullet, a number ("1.", "(2)", "3.1", "四、"), an id ("R1:", "[PAY-2]"), or a bullet and an id.
  * A list's introduction ("It must not hold:", "Payment") goes before each item, whose sense it may reverse. A title,
  * and Markdown's headings, fences and ruled lines, are not rules. Every other line is kept. */
+#include "cli/client/item.h"
 #include "cli/client/rules.h"
 
 static const char item_pattern[] =
@@ -15,11 +16,11 @@ static const char item_pattern[] =
 
 static const char stop_pattern[] = "[.!?;:。！？；：][\"'”’)）*]*$";
 static const char title_pattern[] =
-    "(?i)\\b(rules|checklist|playbook|policy|guidelines|requirements|standards)\\b|规则|清单|要点|标准";
+    "(?i)(^rules for .+|\\b(rules|checklist|playbook|guidelines)|规则|清单|要点)[\\s(（v\\d.)）:：-]*$";
 static const char demand_pattern[] =
     "(?i)\\b(must|shall|should|may|is|are|no|not|never|follow|apply|comply)\\b|[应须不得禁]";
 static const char ban_pattern[] =
-    "(?i)\\b(not|never|forbid|prohibit|banned|avoid|unacceptable|red flag)(s|ed|den)?\\b|不得|不允许|禁止";
+    "(?i)\\b(not|never|forbid|prohibit|banned|avoid|unacceptable|red flag)(s|ed|den)?\\b|不得|不允许|禁止|负面";
 
 struct reader {
     json_t *rules;
@@ -113,17 +114,24 @@ static const char *next_words(char *const *line)
     return "";
 }
 
-/* As a title does: it has no stop, and what follows it is a list or a sentence. */
+/* As a title does: it has no stop but a colon, and what follows it is a list or a sentence. */
 static bool stands_apart(const struct reader *reader, char *const *line)
 {
     const char *first = skip_indent(*line), *next = next_words(line);
-    return *next && !has_mark(reader, first) && !has_stop(reader, first) &&
+    return *next && !has_mark(reader, first) && (ends_in_colon(first) || !has_stop(reader, first)) &&
            (has_mark(reader, next) || has_stop(reader, next));
+}
+
+/* Without the heading "Forbidden clauses", each item under it would read as a demand. */
+static bool turns_the_sense(const char *heading)
+{
+    return g_regex_match_simple(ban_pattern, heading, 0, 0);
 }
 
 static bool names_the_rules(const char *line)
 {
-    return g_regex_match_simple(title_pattern, line, 0, 0) && !g_regex_match_simple(demand_pattern, line, 0, 0);
+    return g_regex_match_simple(title_pattern, line, 0, 0) && !g_regex_match_simple(demand_pattern, line, 0, 0) &&
+           !turns_the_sense(line);
 }
 
 /* Blanks the title, if there is one. To guess wrongly would drop a rule or make one up, so a doubt is refused. */
@@ -136,22 +144,26 @@ static bool drop_title(const struct reader *reader, char **line, struct problem 
     bool is_apart = stands_apart(reader, line);
     if (line[1][0] == '=' || (is_apart && names_the_rules(*line)))
         **line = '\0';
-    else if (is_apart && is_markup(line[1]) && !has_mark(reader, next_words(line)))
+    else if (is_apart && !ends_in_colon(*line) && is_markup(line[1]) && !has_mark(reader, next_words(line)))
         return problem_set(problem, "invalid_rules",
                            "its first line may be a title or a rule; start a title with #, or end a rule with a stop");
     return true;
 }
 
-/* Without the heading "Forbidden clauses", each item under it would read as a demand. */
-static bool turns_the_sense(const char *heading)
+/* "1.1" and "(a)" lie under "1.", also where no white space shows it. */
+static size_t indent_of(const char *line)
 {
-    return g_regex_match_simple(ban_pattern, heading, 0, 0);
+    const char *bare = skip_indent(line);
+    size_t digits = strspn(bare, "0123456789");
+    bool is_numbered_below = digits && bare[digits] == '.' && g_ascii_isdigit(bare[digits + 1]);
+    bool is_lettered = bare[0] == '(' && g_ascii_islower(bare[1]);
+    return strspn(line, " ") + 4 * strspn(line, "\t") + (is_lettered ? 4 : is_numbered_below ? 2 : 0);
 }
 
 static void read_lines(struct reader *reader, char *const *lines)
 {
     for (char *const *line = lines; *line; line++) {
-        size_t indent = strspn(*line, " ") + 4 * strspn(*line, "\t");
+        size_t indent = indent_of(*line);
         const char *bare = skip_indent(*line);
         if (bare[0] == '#' && is_markup(bare) && turns_the_sense(bare) && has_mark(reader, next_words(line))) {
             reader->is_item = false;
@@ -172,6 +184,18 @@ static void read_lines(struct reader *reader, char *const *lines)
     g_free(reader->introduction);
 }
 
+/* Without marks, nothing says how many of the next lines an introduction covers. */
+static bool check_introductions(const json_t *rules, struct problem *problem)
+{
+    for (size_t i = 0; i < json_array_size(rules); i++) {
+        const char *text = member_text(json_array_get(rules, i), "text");
+        if (ends_in_colon(text) && i + 1 < json_array_size(rules))
+            return problem_set(problem, "invalid_rules", "indent, and start with -, each line that belongs to \"%s\"",
+                               text);
+    }
+    return true;
+}
+
 bool rules_from_list(const char *text, json_t *rules, struct problem *problem)
 {
     if (g_regex_match_simple("\\A\\s*(\\{|\\[\\s*[{\"])", text, 0, 0))
@@ -187,5 +211,5 @@ bool rules_from_list(const char *text, json_t *rules, struct problem *problem)
     if (!drop_title(&reader, lines, problem))
         return false;
     read_lines(&reader, lines);
-    return true;
+    return check_introductions(rules, problem);
 }
