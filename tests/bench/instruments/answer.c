@@ -94,8 +94,10 @@ size_t answer_stream(GString *response, struct slice request, int count)
         json_escape(g_string_truncate(token, 0), (struct slice){start, end - start});
         put_chunk(response, opening, token->str, "\"},\"logprobs\":null,\"finish_reason\":null}]}");
     }
-    put_chunk(response, opening, "",
-              "\"},\"finish_reason\":\"stop\"}],\"usage\":{\"prompt_tokens\":5210,\"completion_tokens\":2000}}");
+    g_string_printf(token,
+                    "\"},\"finish_reason\":\"stop\"}],\"usage\":{\"prompt_tokens\":%zu,\"completion_tokens\":%zu}}",
+                    request.size / TOKEN_BYTES, events);
+    put_chunk(response, opening, "", token->str);
     put_chunk(response, "[DONE]", "", "");
     g_string_append(response, "0\r\n\r\n");
     return events;
