@@ -193,11 +193,21 @@ static void on_accept(G_GNUC_UNUSED struct evconnlistener *listener, evutil_sock
     caller->response = g_string_new(NULL);
 }
 
+/* With the usual coarse clock, all streams' events would leave in bunches, which are cheaper to read. */
+static struct event_base *precise_loop_new(void)
+{
+    struct event_config *config = event_config_new();
+    event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER);
+    struct event_base *loop = event_base_new_with_config(config);
+    event_config_free(config);
+    return loop;
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 2)
         g_error("usage: bench-endpoint PORT");
-    struct endpoint endpoint = {.loop = event_base_new()};
+    struct endpoint endpoint = {.loop = precise_loop_new()};
     struct sockaddr_in address = wire_loopback((int)strtol(argv[1], NULL, 10));
     if (!evconnlistener_new_bind(endpoint.loop, on_accept, &endpoint, LEV_OPT_REUSEABLE, G_MAXUINT16,
                                  (struct sockaddr *)&address, sizeof address))
