@@ -1,6 +1,7 @@
 #include "common/net/http_pool.h"
 
 #include <glib.h>
+#include <sys/ioctl.h>
 
 #include "common/base/loop.h"
 
@@ -10,6 +11,7 @@ enum {
     /* libcurl 7.88 resets every HTTP/2 stream that it is through with, and any version one that is cancelled. After a
      * thousand resets in a hurry, servers drop the connection with all its calls. So a shard retires before that. */
     SHARD_STREAMS = 800,
+    STREAMS_PER_REST_MS = 10,
     TRIM_PERIOD_MS = 30000,
 };
 
@@ -18,6 +20,7 @@ struct http_shard {
     guint index;
     CURLM *multi;
     struct timer *timer;
+    struct timer *rest_end;
     GHashTable *sockets;  /* struct event, by descriptor */
     GPtrArray *transfers; /* CURL */
     unsigned ended_streams;
@@ -45,9 +48,34 @@ static void run(struct http_shard *shard, curl_socket_t fd, int ready)
         pool->handlers.on_finished(pool->handlers.data, message->easy_handle, message->data.result);
 }
 
+/* Whatever arrives on an HTTP/2 connection, libcurl visits all of its streams, and a model sends each word in a packet
+ * of its own. So a crowded connection that has been read to its end is left alone for a few milliseconds. */
+static void rest_if_crowded(struct http_shard *shard, curl_socket_t fd)
+{
+    struct event *event = g_hash_table_lookup(shard->sockets, GINT_TO_POINTER(fd));
+    if (!event || event_get_events(event) & EV_WRITE)
+        return;
+    guint rest_ms = shard->transfers->len / g_hash_table_size(shard->sockets) / STREAMS_PER_REST_MS;
+    int unread_bytes;
+    if (rest_ms && ioctl(fd, FIONREAD, &unread_bytes) == 0 && unread_bytes == 0) {
+        event_del(event);
+        timer_within(shard->rest_end, rest_ms);
+    }
+}
+
+static void on_rest_end(void *data)
+{
+    struct http_shard *shard = data;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, shard->sockets);
+    for (void *event; g_hash_table_iter_next(&each, NULL, &event);)
+        event_add(event, NULL);
+}
+
 static void on_socket_ready(evutil_socket_t fd, short what, void *data)
 {
     run(data, fd, (what & EV_READ ? CURL_CSELECT_IN : 0) | (what & EV_WRITE ? CURL_CSELECT_OUT : 0));
+    rest_if_crowded(data, fd);
 }
 
 static void on_timer(void *data)
@@ -94,6 +122,7 @@ static struct http_shard *shard_new(struct http_pool *pool, guint index)
         .index = index,
         .multi = multi,
         .timer = timer_new(pool->loop, on_timer, shard),
+        .rest_end = timer_new(pool->loop, on_rest_end, shard),
         .transfers = g_ptr_array_new(),
         .sockets = g_hash_table_new_full(NULL, NULL, NULL, free_event),
     };
@@ -113,6 +142,7 @@ static void shard_free(void *data)
     g_hash_table_unref(shard->sockets);
     g_ptr_array_unref(shard->transfers);
     timer_free(shard->timer);
+    timer_free(shard->rest_end);
     g_free(shard);
 }
 
