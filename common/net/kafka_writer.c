@@ -263,6 +263,7 @@ void kafka_write(struct kafka_writer *writer, const struct kafka_record *record,
                  void *data)
 {
     int64_t now_ms = clock_steady_ms();
+    struct spread *spread = &writer->spreads[record->topic];
     struct outgoing *copy = g_malloc(sizeof *copy + record->key.size + record->value.size);
     *copy = (struct outgoing){
         .link.data = copy,
@@ -270,7 +271,7 @@ void kafka_write(struct kafka_writer *writer, const struct kafka_record *record,
         .data = data,
         .topic = record->topic,
         .placement = record->placement,
-        .turn = spread_next(&writer->spreads[record->topic], now_ms),
+        .turn = record->topic == TOPIC_RESULTS ? spread_by_time(spread, now_ms) : spread_next(spread, now_ms),
         .deadline_ms = now_ms + KAFKA_DELIVERY_TIMEOUT_MS,
         .headers = make_headers(record),
     };

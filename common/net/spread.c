@@ -4,6 +4,7 @@ enum {
     LIGHT_PER_SECOND = 256,
     /* The traffic above light that adds a record to a run, and a millisecond to the wait. */
     STEP_PER_SECOND = 40,
+    TURN_MS = 200,
 };
 
 static unsigned steps_above_light(const struct traffic *traffic)
@@ -21,6 +22,11 @@ uint32_t spread_next(struct spread *spread, int64_t now_ms)
     }
     spread->left--;
     return spread->turn;
+}
+
+uint32_t spread_by_time(const struct spread *spread, int64_t now_ms)
+{
+    return spread->turn + (uint32_t)(now_ms / TURN_MS);
 }
 
 int64_t spread_wait_ms(const struct traffic *traffic)

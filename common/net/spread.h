@@ -17,5 +17,7 @@ struct spread {
 
 /* Counts a record, and returns its turn. */
 uint32_t spread_next(struct spread *spread, int64_t now_ms);
+/* The turn of a record that is so little work for its reader that only the long run need be even. */
+uint32_t spread_by_time(const struct spread *spread, int64_t now_ms);
 /* 0 when records are so few that waiting for a batch would gain nothing. */
 int64_t spread_wait_ms(const struct traffic *traffic);
