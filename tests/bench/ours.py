@@ -16,6 +16,7 @@ class Reviewfleet(System):
     """`settings` are merged into the configuration, and --config's after them."""
 
     name = "reviewfleet"
+    window = 1024  # the largest that the peers' search tries
 
     def __init__(self, options, held=None, workers=1, **settings):
         super().__init__(options)
