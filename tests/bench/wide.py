@@ -112,6 +112,7 @@ def held(_, table, options):
             with system.counting_cpu() as cpu_s:
                 system.measure(count=calls // AGENTS, reports="none")
                 system.endpoint.wait_for_counts(in_flight=calls)
+            time.sleep(3 * options.seconds)
             grown_mb = system.read(usage.memory_mb)["worker"] - before_mb
             table.add(f"a call, of {calls:,} started at once, KB", protocol, 1000 * grown_mb / calls)
             table.add("the worker's CPU to start one, ms", protocol, 1000 * cpu_s["worker"] / calls)
