@@ -215,6 +215,26 @@ TEST(runs_stay_few_and_even_at_any_rate)
     }
 }
 
+TEST(only_heavy_traffic_waits_for_a_batch)
+{
+    assert_int_equal(spread_wait_ms(&(struct traffic){.per_second = 250}), 0);
+    assert_in_range(spread_wait_ms(&(struct traffic){.per_second = 500}), 1, 10);
+    assert_int_equal(spread_wait_ms(&(struct traffic){.per_second = 1e6}), SPREAD_LONGEST_WAIT_MS);
+}
+
+TEST(turns_by_time_reach_every_partition_and_keep_a_batch_together)
+{
+    const struct spread spread = {0};
+    unsigned shares[8] = {0}, changes = 0;
+    for (int64_t now_ms = 1; now_ms <= 8 * SECOND_MS; now_ms++) {
+        shares[spread_by_time(&spread, now_ms) % G_N_ELEMENTS(shares)]++;
+        changes += spread_by_time(&spread, now_ms) != spread_by_time(&spread, now_ms - 1);
+    }
+    assert_true(changes < 8 * SECOND_MS / SPREAD_LONGEST_WAIT_MS / 2);
+    for (size_t i = 0; i < G_N_ELEMENTS(shares); i++)
+        assert_in_range(shares[i], 900, 1100);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -225,6 +245,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(lag_outlasts_a_coordinator_that_is_late_and_a_broker_without_owners, set_up,
                                         tear_down),
         cmocka_unit_test(runs_stay_few_and_even_at_any_rate),
+        cmocka_unit_test(only_heavy_traffic_waits_for_a_batch),
+        cmocka_unit_test(turns_by_time_reach_every_partition_and_keep_a_batch_together),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
