@@ -4,15 +4,15 @@
 
 #include "common/base/buffer.h"
 #include "common/base/clock.h"
+#include "common/base/utf8.h"
 
 json_t *json_parse(struct slice text, struct problem *problem)
 {
-    static const char bom[] = "\xEF\xBB\xBF";
-    size_t skip = text.size >= 3 && memcmp(text.data, bom, 3) == 0 ? 3 : 0;
+    text = utf8_skip_bom(text);
     json_error_t error;
     /* Of two values under one key, the first would be lost without a word. */
     size_t flags = JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES;
-    json_t *value = json_loadb(text.data ? text.data + skip : "", text.size - skip, flags, &error);
+    json_t *value = json_loadb(text.data ? text.data : "", text.size, flags, &error);
     if (value)
         return value;
 
@@ -111,7 +111,7 @@ static size_t append_unescaped(GString *out, struct slice text)
 
 bool json_unescape(GString *out, struct slice escaped)
 {
-    if (!slice_is_utf8(escaped))
+    if (!utf8_is_valid(escaped))
         return false;
     for (size_t size; escaped.size && (escaped = append_plain_run(out, escaped)).size;
          escaped = slice_from(escaped, size))

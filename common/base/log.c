@@ -6,6 +6,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/json.h"
+#include "common/base/utf8.h"
 
 enum {
     MAX_MESSAGE_BYTES = 2048,
@@ -165,7 +166,7 @@ void log_write(struct log *log, enum log_level level, struct log_about about, co
     va_start(arguments, format);
     g_vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    text_mend(message);
+    utf8_mend(message);
 
     g_mutex_lock(&log->lock);
     if (log->lines->len < MAX_UNWRITTEN_BYTES)

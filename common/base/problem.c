@@ -1,6 +1,7 @@
 #include "common/base/problem.h"
 
 #include "common/base/slice.h"
+#include "common/base/utf8.h"
 
 bool problem_set(struct problem *problem, const char *code, const char *format, ...)
 {
@@ -12,7 +13,7 @@ bool problem_set(struct problem *problem, const char *code, const char *format, 
     g_vsnprintf(made.message, sizeof made.message, format, arguments);
     va_end(arguments);
 
-    text_mend(made.message);
+    utf8_mend(made.message);
     *problem = made;
     return false;
 }

@@ -43,22 +43,19 @@ static inline bool slices_equal(struct slice a, struct slice b)
     return a.size == b.size && (!a.size || memcmp(a.data, b.data, a.size) == 0);
 }
 
-/* Turns each byte that is not valid UTF-8 into "?", in place: for messages that were cut to fit, or quote others. */
-static inline void text_mend(char *text)
+static inline bool slice_starts_with(struct slice slice, const char *prefix)
 {
-    for (const char *invalid = text; !g_utf8_validate(invalid, -1, &invalid);)
-        text[invalid - text] = '?';
+    return slice.size >= strlen(prefix) && memcmp(slice.data, prefix, strlen(prefix)) == 0;
 }
 
-/* Unlike GLib, takes NUL for the character that it is. */
-static inline bool slice_is_utf8(struct slice text)
+/* Without the ASCII white space at either end. */
+static inline struct slice slice_trim(struct slice slice)
 {
-    for (const char *stop; text.size && !g_utf8_validate_len(text.data, text.size, &stop);) {
-        if (*stop)
-            return false;
-        text = (struct slice){stop + 1, text.size - (size_t)(stop + 1 - text.data)};
-    }
-    return true;
+    while (slice.size && g_ascii_isspace(slice.data[0]))
+        slice = slice_from(slice, 1);
+    while (slice.size && g_ascii_isspace(slice.data[slice.size - 1]))
+        slice.size--;
+    return slice;
 }
 
 /* False, and an empty `out`, if the text is absent, holds a NUL or does not fit. */

@@ -52,7 +52,7 @@ static void note_owner(const struct config *config, struct topic_lag *topic,
     for (size_t topics = take_number(&bytes, 4); topics && bytes.size; topics--) {
         size_t name_size = take_number(&bytes, 2);
         struct slice name = {bytes.data, MIN(name_size, bytes.size)};
-        bytes = (struct slice){name.data + name.size, bytes.size - name.size};
+        bytes = slice_from(bytes, name.size);
         for (size_t partitions = take_number(&bytes, 4); partitions && bytes.size; partitions--) {
             size_t number = take_number(&bytes, 4);
             if (!slice_equals(name, config->topics[topic->topic]) || number >= topic->partition_count ||

@@ -1,5 +1,7 @@
 #include "common/review/finding.h"
 
+#include "common/base/utf8.h"
+
 static const char *const severity_names[] = {"high", "medium", "low"};
 
 const char *severity_name(enum severity severity)
@@ -46,8 +48,8 @@ static bool read_finding(const msgpack_object *item, struct finding *finding)
                      (unsigned)unpack_integer(item, "page")},
     };
     return severity_parse(unpack_slice(item, "severity"), &finding->severity) && finding->message.data &&
-           slice_is_utf8(finding->message) && slice_is_utf8(finding->suggestion) && slice_is_utf8(finding->quote) &&
-           slice_is_utf8(finding->rule) && finding->location.start >= 0 &&
+           utf8_is_valid(finding->message) && utf8_is_valid(finding->suggestion) && utf8_is_valid(finding->quote) &&
+           utf8_is_valid(finding->rule) && finding->location.start >= 0 &&
            finding->location.start <= finding->location.end;
 }
 

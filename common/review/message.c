@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "common/base/clock.h"
+#include "common/base/utf8.h"
 #include "common/review/context.h"
 
 enum {
@@ -108,7 +109,7 @@ bool result_unpack(struct slice packed, struct result *out, struct problem *prob
     if (out->outcome == OUTCOME_COUNT)
         return problem_set(problem, "invalid_message", "the result has no known outcome");
     out->model = unpack_slice(map, "model");
-    if (!slice_is_utf8(out->model))
+    if (!utf8_is_valid(out->model))
         return problem_set(problem, "invalid_message", "the result's model is not UTF-8");
 
     out->payload = unpack_slice(map, "payload");
@@ -124,7 +125,7 @@ bool result_unpack(struct slice packed, struct result *out, struct problem *prob
     if (!read_id(map, "code", out->problem.code, sizeof out->problem.code) ||
         !slice_copy(unpack_slice(map, "message"), out->problem.message, sizeof out->problem.message))
         return problem_set(problem, "invalid_message", "the result does not say why it failed");
-    text_mend(out->problem.message);
+    utf8_mend(out->problem.message);
     return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include "common/base/pack.h"
 #include "common/base/skim.h"
+#include "common/base/utf8.h"
 #include "producer/request/multipart.h"
 
 /* A tree takes up to a hundred times the bytes of its text, so only strings may make a body large. */
@@ -154,7 +155,7 @@ static bool add_member(json_t *object, const msgpack_object_kv *member, struct p
 
 static bool check_utf8(const char *name, struct slice text, struct problem *problem)
 {
-    return slice_is_utf8(text) || problem_set(problem, "invalid_utf8", "`%.40s` is not valid UTF-8", name);
+    return utf8_is_valid(text) || problem_set(problem, "invalid_utf8", "`%.40s` is not valid UTF-8", name);
 }
 
 bool body_from_msgpack(struct slice packed, struct request_body *out, struct problem *problem)

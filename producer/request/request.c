@@ -2,6 +2,8 @@
 
 #include <curl/curl.h>
 
+#include "common/base/utf8.h"
+
 #define MAX_METADATA_DEPTH 24
 
 #define refuse(problem, ...) problem_set(problem, "invalid_request", __VA_ARGS__)
@@ -22,16 +24,6 @@ static bool check_names(json_t *object, const char *const *known, struct problem
             g_autofree char *names = g_strjoinv(", ", (char **)known);
             return problem_set(problem, "unknown_field", "unknown field `%.40s`; the fields are %s", name, names);
         }
-    }
-    return true;
-}
-
-static bool is_blank(struct slice text)
-{
-    for (size_t at = 0; at < text.size; at = g_utf8_next_char(text.data + at) - text.data) {
-        gunichar character = g_utf8_get_char(text.data + at);
-        if (g_unichar_isgraph(character) && !g_unichar_isspace(character))
-            return false;
     }
     return true;
 }
@@ -93,7 +85,7 @@ static bool read_criterion(json_t *item, bool is_check, char id[MAX_ID_BYTES + 1
         !read_string(json_is_string(item) ? item : field(item, "text"), "text", MAX_PLAN_BYTES, &text, problem) ||
         !read_string(field(item, "when"), "when", MAX_PLAN_BYTES, &when, problem))
         return false;
-    if (is_blank(slice_of(text)))
+    if (utf8_is_blank(slice_of(text)))
         return refuse(problem, "its `text` is empty");
     criteria_add(out, id, text, when);
     return true;
@@ -167,7 +159,7 @@ static bool read_document(struct review_request *request, struct problem *proble
     if (content.size > MAX_DOCUMENT_BYTES)
         return problem_set(problem, "document_too_large", "the document has %zu bytes; the limit is %zu MiB",
                            content.size, MAX_DOCUMENT_BYTES / MIB);
-    if (request->is_text ? is_blank(content) : content.size == 0)
+    if (request->is_text ? utf8_is_blank(content) : content.size == 0)
         return problem_set(problem, "empty_document", "`%s` is empty", request->is_text ? "text" : "file");
     return true;
 }

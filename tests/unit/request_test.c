@@ -1,6 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "common/base/pack.h"
+#include "common/base/utf8.h"
 #include "producer/request/request.h"
 
 #define FORM_TYPE "multipart/form-data; charset=utf-8; boundary=\"a;b\""
@@ -177,7 +178,7 @@ TEST(damaged_bodies_give_a_document_or_a_problem)
         g_auto(review_request) damaged = {0};
         struct problem problem = {0};
         if ((round % 2 ? from_msgpack : from_form)(slice_of_string(bytes), &damaged, &problem))
-            assert_true(slice_is_utf8(slice_of_bytes(damaged.document)));
+            assert_true(utf8_is_valid(slice_of_bytes(damaged.document)));
         else
             assert_true(problem.code[0] && g_utf8_validate(problem.message, -1, NULL));
     }

@@ -32,15 +32,6 @@ static json_t *follow(json_t *value, const char *pointer)
     return pointer ? value : NULL;
 }
 
-static struct slice trim(struct slice text)
-{
-    while (text.size && g_ascii_isspace(text.data[0]))
-        text = (struct slice){text.data + 1, text.size - 1};
-    while (text.size && g_ascii_isspace(text.data[text.size - 1]))
-        text.size--;
-    return text.size ? text : (struct slice){0};
-}
-
 /* Blank, null and missing are all absent. A whole number reads as its digits, which `keeper` then holds. */
 static bool read_text(json_t *value, json_t *keeper, struct slice *out)
 {
@@ -48,7 +39,8 @@ static bool read_text(json_t *value, json_t *keeper, struct slice *out)
         value = json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
         json_array_append_new(keeper, value);
     }
-    *out = json_is_string(value) ? trim(json_slice(value)) : (struct slice){0};
+    struct slice text = slice_trim(json_slice(value));
+    *out = text.size ? text : (struct slice){0};
     return !value || json_is_null(value) || json_is_string(value);
 }
 

@@ -80,7 +80,7 @@ static bool read_event(struct reply *reply, struct slice data)
     };
     struct slice members[KEYS];
     size_t size = skim_object(data, (const char *const[]){"type", "delta", "error", NULL}, members);
-    if (!size || skim_space((struct slice){data.data + size, data.size - size}).size)
+    if (!size || skim_space(slice_from(data, size)).size)
         return false;
 
     struct slice type = skim_string(members[TYPE]);

@@ -4,6 +4,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/json.h"
+#include "common/base/utf8.h"
 
 #define LONGEST_WAIT_MS (365 * DAY_MS)
 #define MAX_PLAIN_BYTES 200
@@ -161,7 +162,7 @@ static enum ailment ailment_of(int status, const struct complaint *complaint)
 /* A short body in plain text is a message. A page of HTML is not. */
 static char *plain_words(struct slice body)
 {
-    bool is_message = body.size && body.size <= MAX_PLAIN_BYTES && body.data[0] != '<' && slice_is_utf8(body);
+    bool is_message = body.size && body.size <= MAX_PLAIN_BYTES && body.data[0] != '<' && utf8_is_valid(body);
     return is_message ? g_strndup(body.data, body.size) : NULL;
 }
 

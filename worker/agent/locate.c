@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "common/base/utf8.h"
 #include "worker/agent/fold.h"
 #include "worker/agent/haystack.h"
 
@@ -42,7 +43,7 @@ static struct span find_exact(struct locator *locator, struct slice quote, size_
 static struct slice strip(struct slice quote, const char *marks)
 {
     while (quote.size && strchr(marks, quote.data[0]))
-        quote = (struct slice){quote.data + 1, quote.size - 1};
+        quote = slice_from(quote, 1);
     while (quote.size && strchr(marks, quote.data[quote.size - 1]))
         quote.size--;
     return quote;
@@ -171,20 +172,6 @@ static int compare_edges(const void *left, const void *right)
     return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
-static int64_t count_characters(const char *at, const char *end)
-{
-    const uint64_t ones = UINT64_MAX / 255;
-    int64_t count = end - at;
-    for (uint64_t word; end - at >= (ptrdiff_t)sizeof word; at += sizeof word) {
-        memcpy(&word, at, sizeof word);
-        uint64_t continuations = (word >> 7) & ~(word >> 6) & ones;
-        count -= (int64_t)((continuations * ones) >> 56);
-    }
-    for (; at < end; at++)
-        count -= (*at & 0xC0) == 0x80;
-    return count;
-}
-
 /* Turns bytes into characters and pages, in one pass over the text. */
 static void measure(struct slice text, const struct part *part, struct edge *edges, size_t count)
 {
@@ -194,7 +181,7 @@ static void measure(struct slice text, const struct part *part, struct edge *edg
     const char *at = text.data;
     for (const struct edge *edge = edges; edge < edges + count; edge++) {
         const char *end = text.data + edge->offset;
-        character += count_characters(at, end);
+        character += utf8_count_characters((struct slice){at, end - at});
         for (; page && (at = memchr(at, '\f', end - at)); at++)
             page++;
         at = end;

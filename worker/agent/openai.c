@@ -100,7 +100,7 @@ static bool read_choice(struct reply *reply, struct slice choice)
 
 static bool read_event(struct reply *reply, struct slice data)
 {
-    if (data.size >= strlen("[DONE]") && memcmp(data.data, "[DONE]", strlen("[DONE]")) == 0) {
+    if (slice_starts_with(data, "[DONE]")) {
         reply->has_ended = true;
         return true;
     }
@@ -115,7 +115,7 @@ static bool read_event(struct reply *reply, struct slice data)
     struct slice members[KEYS];
     size_t size =
         skim_object(data, (const char *const[]){"choices", "usage", "model", "error", "message", NULL}, members);
-    if (!size || skim_space((struct slice){data.data + size, data.size - size}).size)
+    if (!size || skim_space(slice_from(data, size)).size)
         return false;
     if (members[ERROR].data || (!members[CHOICES].data && (members[MESSAGE].data || reply->framing == FRAMING_WHOLE))) {
         reply_set_error(reply, data);

@@ -17,10 +17,10 @@ static bool gather(GString **buffer, struct slice bytes)
 static bool read_data_field(struct slice line, struct slice *value)
 {
     size_t skip = strlen("data:");
-    if (line.size < skip || memcmp(line.data, "data:", skip) != 0)
+    if (!slice_starts_with(line, "data:"))
         return false;
     skip += line.size > skip && line.data[skip] == ' ';
-    *value = (struct slice){line.data + skip, line.size - skip};
+    *value = slice_from(line, skip);
     return true;
 }
 

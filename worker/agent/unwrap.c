@@ -19,17 +19,12 @@ json_t *unwrap_parse(char *json, size_t size, struct problem *problem)
     return json_parse((struct slice){json, size}, problem);
 }
 
-static bool starts_with(struct slice text, const char *prefix)
-{
-    return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
-}
-
 /* Whether `text` begins with "key": in quote marks of either kind. */
 static bool starts_with_member(struct slice text, const char *key)
 {
     size_t size = strlen(key) + 2;
     return text.size > size && memcmp(text.data + 1, key, size - 2) == 0 && text.data[size - 1] == text.data[0] &&
-           starts_with(skim_space((struct slice){text.data + size, text.size - size}), ":");
+           slice_starts_with(skim_space(slice_from(text, size)), ":");
 }
 
 /* What has turned up since the reasoning ended. */
@@ -44,25 +39,23 @@ struct sighting {
 static struct sighting look_for_answer(struct slice rest, const char *key)
 {
     struct sighting sighting = {0};
-    for (size_t false_starts = 0, step; rest.size; rest = (struct slice){rest.data + step, rest.size - step}) {
+    for (size_t false_starts = 0, step; rest.size; rest = slice_from(rest, step)) {
         step = 1;
         if (rest.data[0] == '{') {
             struct slice value, object = {rest.data, skim_object(rest, (const char *const[]){key, NULL}, &value)};
-            struct slice inside = skim_space((struct slice){rest.data + 1, rest.size - 1});
-            if (!object.size && starts_with(inside, "\"") && ++false_starts > MAX_FALSE_STARTS)
+            struct slice inside = skim_space(slice_from(rest, 1));
+            if (!object.size && slice_starts_with(inside, "\"") && ++false_starts > MAX_FALSE_STARTS)
                 return (struct sighting){0};
             if (object.size && value.data) {
-                sighting.has_rival |=
-                    sighting.answer.data && (sighting.answer.size != object.size ||
-                                             memcmp(sighting.answer.data, object.data, object.size) != 0);
+                sighting.has_rival |= sighting.answer.data && !slices_equal(sighting.answer, object);
                 sighting.answer = object;
             }
             step = MAX(object.size, 1);
         } else if (rest.data[0] == '"' || rest.data[0] == '\'') {
             sighting.has_rival |= starts_with_member(rest, key);
-        } else if (starts_with(rest, "</think>") || starts_with(rest, "</thinking>")) {
+        } else if (slice_starts_with(rest, "</think>") || slice_starts_with(rest, "</thinking>")) {
             sighting = (struct sighting){0};
-        } else if (starts_with(rest, "<think>") || starts_with(rest, "<thinking>")) {
+        } else if (slice_starts_with(rest, "<think>") || slice_starts_with(rest, "<thinking>")) {
             sighting.is_reasoning = true;
         }
     }

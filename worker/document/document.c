@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "common/base/utf8.h"
 #include "common/review/limits.h"
 #include "worker/document/format.h"
 #include "worker/document/memory_file.h"
@@ -27,7 +28,7 @@ static void count_text(struct document *document)
     unsigned breaks = split_count_page_breaks(text);
     if (breaks)
         json_object_set_new(document->facts, "pages", json_integer(breaks + 1));
-    json_object_set_new(document->facts, "characters", json_integer(split_count_characters(text)));
+    json_object_set_new(document->facts, "characters", json_integer(utf8_count_characters(text)));
 }
 
 bool document_set_text(struct document *document, GBytes *text, struct problem *problem)
@@ -35,7 +36,7 @@ bool document_set_text(struct document *document, GBytes *text, struct problem *
     if (g_bytes_get_size(text) > MAX_DOCUMENT_BYTES)
         return document_refuse_size(problem, "the document's text");
     document->text = text_tidy(text);
-    if (!text_is_blank(slice_of_bytes(document->text))) {
+    if (!utf8_is_blank(slice_of_bytes(document->text))) {
         count_text(document);
         return true;
     }
@@ -106,7 +107,7 @@ bool document_load(struct document *document, int fd, struct problem *problem)
 
     json_t *facts = json_object_get(head, "facts"), *gaps = json_object_get(head, "gaps");
     struct slice text = {all.data + start, all.size - start};
-    if (!json_is_object(facts) || !are_gaps(gaps) || text.size > MAX_DOCUMENT_BYTES || !slice_is_utf8(text))
+    if (!json_is_object(facts) || !are_gaps(gaps) || text.size > MAX_DOCUMENT_BYTES || !utf8_is_valid(text))
         return problem_set(problem, EXTRACTION_FAILED, "the process that reads the document ended without a result");
     *document =
         (struct document){g_bytes_new_from_bytes(saved, start, text.size), json_incref(facts), json_incref(gaps)};

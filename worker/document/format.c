@@ -1,5 +1,7 @@
 #include "worker/document/format.h"
 
+#include "common/base/utf8.h"
+
 #define HEAD_BYTES ((size_t)1024)
 
 static bool begins(struct slice text, const char *start)
@@ -7,15 +9,10 @@ static bool begins(struct slice text, const char *start)
     return text.size >= strlen(start) && g_ascii_strncasecmp(text.data, start, strlen(start)) == 0;
 }
 
-static struct slice drop(struct slice text, size_t size)
-{
-    return (struct slice){text.data + size, text.size - size};
-}
-
 static struct slice drop_space(struct slice text)
 {
     while (text.size && g_ascii_isspace(*text.data))
-        text = drop(text, 1);
+        text = slice_from(text, 1);
     return text;
 }
 
@@ -28,8 +25,9 @@ static const char *find_in_head(struct slice text, const char *word)
  */
 static bool is_pdf(struct slice file)
 {
-    return begins(file, "%PDF-") || (find_in_head(file, "%PDF-") &&
-                                     find_in_head(drop(file, file.size - MIN(file.size, HEAD_BYTES)), "startxref"));
+    return begins(file, "%PDF-") ||
+           (find_in_head(file, "%PDF-") &&
+            find_in_head(slice_from(file, file.size - MIN(file.size, HEAD_BYTES)), "startxref"));
 }
 
 static bool begins_with_tag(struct slice text, const char *const *tags)
@@ -65,13 +63,12 @@ static bool is_html(struct slice text)
         const char *end = memmem(text.data, text.size, close, strlen(close));
         if (!end)
             return false;
-        text = drop_space(drop(text, (size_t)(end - text.data) + strlen(close)));
+        text = drop_space(slice_from(text, (size_t)(end - text.data) + strlen(close)));
     }
     if (begins_with_tag(text, pages))
         return true;
     /* Markdown may begin and end with a tag too. In doubt it is text, which loses nothing. */
-    while (text.size && g_ascii_isspace(text.data[text.size - 1]))
-        text.size--;
+    text = slice_trim(text);
     return begins_with_tag(text, fragments) && text.data[text.size - 1] == '>' && !has_bare_paragraph(text);
 }
 
@@ -85,7 +82,7 @@ enum format format_of(struct slice file)
         return FORMAT_COMPOUND;
     if (is_pdf(file))
         return FORMAT_PDF;
-    struct slice text = drop_space(drop(file, begins(file, "\xEF\xBB\xBF") ? 3 : 0));
+    struct slice text = drop_space(utf8_skip_bom(file));
     if (begins(text, "{\\rtf"))
         return FORMAT_RTF;
     if (is_html(text))

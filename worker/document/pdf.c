@@ -4,6 +4,7 @@
  * and read by OCR; if that fails, it is a gap. On the other pages, the pictures are read by OCR. */
 #include <glib/gstdio.h>
 
+#include "common/base/utf8.h"
 #include "common/review/limits.h"
 #include "worker/document/formats.h"
 #include "worker/document/ocr.h"
@@ -203,7 +204,7 @@ static void read_page(struct pdf *pdf, unsigned page, const char *text, const st
         square_inches += pictures[i].square_inches;
     bool is_scan = square_inches >= SCAN_SQUARE_INCHES && g_utf8_strlen(text, -1) <= MAX_STAMP_CHARACTERS;
     is_scan |= square_inches >= BACKDROP_SQUARE_INCHES && strlen(text) <= MAX_FILLED_IN_BYTES;
-    bool is_useless = text_is_blank(slice_of(text)) || is_garbled(text);
+    bool is_useless = utf8_is_blank(slice_of(text)) || is_garbled(text);
     if (!is_scan && !is_useless) {
         prose_write(&reading->prose, text);
         prose_break(&reading->prose, PROSE_LINE);

@@ -1,5 +1,7 @@
 #include "worker/document/split.h"
 
+#include "common/base/utf8.h"
+
 #define MAX_OVERLAP_BYTES ((size_t)4000)
 
 enum seam {
@@ -48,14 +50,6 @@ static size_t best_seam(const char *text, size_t from, int step, size_t count, s
     return best;
 }
 
-int64_t split_count_characters(struct slice text)
-{
-    int64_t count = 0;
-    for (size_t i = 0; i < text.size; i++)
-        count += !continues_character(text.data[i]);
-    return count;
-}
-
 unsigned split_count_page_breaks(struct slice text)
 {
     unsigned count = 0;
@@ -84,7 +78,7 @@ GArray *split_text(struct slice text, bool has_pages, size_t room_bytes, size_t 
         size_t next = best_seam(text.data, end - overlap, 1, overlap - overlap / 4, end);
         struct slice passed = {text.data + part.offset, next - part.offset};
         part.offset = next;
-        part.first_character += split_count_characters(passed);
+        part.first_character += utf8_count_characters(passed);
         part.first_page += has_pages ? split_count_page_breaks(passed) : 0;
     }
     part.size = text.size - part.offset;

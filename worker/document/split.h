@@ -13,5 +13,4 @@
 /* An array of struct part, or NULL if there would be more than `max_parts`. The text is UTF-8. */
 GArray *split_text(struct slice text, bool has_pages, size_t room_bytes, size_t max_parts);
 
-int64_t split_count_characters(struct slice text);
 unsigned split_count_page_breaks(struct slice text);

@@ -1,6 +1,6 @@
 #include "worker/document/text.h"
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+#include "common/base/utf8.h"
 
 static bool is_untidy(unsigned char byte)
 {
@@ -28,7 +28,7 @@ static size_t colour_code_size(struct slice text, size_t at)
 
 bool text_is_plain(struct slice bytes)
 {
-    if (!slice_is_utf8(bytes))
+    if (!utf8_is_valid(bytes))
         return false;
     size_t strays = count_untidy(bytes, '\r');
     for (size_t i = 0; strays && i < bytes.size; i++)
@@ -39,7 +39,7 @@ bool text_is_plain(struct slice bytes)
 GBytes *text_tidy(GBytes *text)
 {
     struct slice in = slice_of_bytes(text);
-    size_t start = in.size >= 3 && memcmp(in.data, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
+    size_t start = in.size - utf8_skip_bom(in).size;
     if (!count_untidy(in, '\n'))
         return g_bytes_new_from_bytes(text, start, in.size - start);
 
@@ -55,14 +55,4 @@ GBytes *text_tidy(GBytes *text)
             i += colour_code_size(in, i) - 1;
     }
     return g_bytes_new_take(out, size);
-}
-
-bool text_is_blank(struct slice text)
-{
-    for (size_t i = 0; i < text.size; i += (size_t)g_utf8_skip[(unsigned char)text.data[i]]) {
-        gunichar character = g_utf8_get_char(text.data + i);
-        if (g_unichar_isgraph(character) && !g_unichar_isspace(character))
-            return false;
-    }
-    return true;
 }

@@ -8,5 +8,3 @@
 bool text_is_plain(struct slice bytes);
 /* Brings UTF-8 into that form, copying only if it is not. */
 GBytes *text_tidy(GBytes *text);
-/* Whether UTF-8 has nothing to read. */
-bool text_is_blank(struct slice text);
