@@ -161,16 +161,13 @@ static void write_other_messages(struct entry *const *members, size_t count, str
 static void write_location(struct location location, GString *json)
 {
     if (!location.end) {
-        json_put_text(json, "location", NULL);
+        json_put_null(json, "location");
         return;
     }
     json_open(json, "location", '{');
     json_put_integer(json, "start", location.start);
     json_put_integer(json, "end", location.end);
-    if (location.page)
-        json_put_integer(json, "page", location.page);
-    else
-        json_put_text(json, "page", NULL);
+    json_put_count(json, "page", location.page);
     json_close(json, '}');
 }
 

@@ -4,10 +4,10 @@
 #include "common/base/json.h"
 
 /* A negative number is one that is not known. */
-static void put_count(GString *out, const char *key, int64_t number)
+static void put_if_known(GString *out, const char *key, int64_t number)
 {
     if (number < 0)
-        json_put_text(out, key, NULL);
+        json_put_null(out, key);
     else
         json_put_integer(out, key, number);
 }
@@ -15,7 +15,7 @@ static void put_count(GString *out, const char *key, int64_t number)
 static void put_seconds(GString *out, const char *key, int64_t ms)
 {
     if (ms < 0)
-        json_put_text(out, key, NULL);
+        json_put_null(out, key);
     else
         json_put_real(out, key, (double)ms / SECOND_MS);
 }
@@ -31,7 +31,7 @@ static void put_group(GString *out, const struct config *config, const struct to
         const struct partition_lag *partition = &topic->partitions[i];
         json_open(out, NULL, '{');
         json_put_integer(out, "partition", (int64_t)i);
-        put_count(out, "committed", partition->committed);
+        put_if_known(out, "committed", partition->committed);
         json_put_integer(out, "end", partition->end);
         json_put_integer(out, "lag", partition->lag);
         json_put_text(out, "owner", partition->owner);
@@ -61,7 +61,7 @@ static void put_lane(GString *out, const struct backlog *backlog, const struct l
     json_put_integer(out, "held", lane->held);
     json_put_integer(out, "queued", lane->queued);
     json_put_integer(out, "running", lane->running);
-    put_count(out, "max_in_flight", lane->max_in_flight ? lane->max_in_flight : -1);
+    json_put_count(out, "max_in_flight", lane->max_in_flight);
     put_seconds(out, "oldest_wait_seconds", lane->oldest_wait_ms);
     put_seconds(out, "drain_seconds", outlook_drain_ms(lane));
     json_put_text(out, "held_by", outlook_held_by(backlog, lane));
@@ -71,7 +71,7 @@ static void put_lane(GString *out, const struct backlog *backlog, const struct l
         json_put_text(out, "message", lane->hold.message);
         json_close(out, '}');
     } else {
-        json_put_text(out, "hold", NULL);
+        json_put_null(out, "hold");
     }
     json_open(out, "tenants", '[');
     for (size_t i = 0; i < lane->tenant_count; i++)
@@ -94,15 +94,15 @@ void lag_write_json(GString *out, const struct config *config, const struct kafk
 {
     struct call_totals totals = backlog ? outlook_totals(backlog) : (struct call_totals){-1, -1, -1, -1, -1, -1};
     json_open(out, NULL, '{');
-    put_count(out, "lag", lag ? lag->topics[LAG_CALLS].lag : -1);
-    put_count(out, "held", totals.held);
-    put_count(out, "running", totals.running);
-    put_count(out, "queued", totals.queued);
+    put_if_known(out, "lag", lag ? lag->topics[LAG_CALLS].lag : -1);
+    put_if_known(out, "held", totals.held);
+    put_if_known(out, "running", totals.running);
+    put_if_known(out, "queued", totals.queued);
     put_seconds(out, "oldest_wait_seconds", totals.oldest_wait_ms);
     put_seconds(out, "drain_seconds", totals.drain_ms);
-    put_count(out, "workers", backlog ? backlog->workers : -1);
-    put_count(out, "slots", backlog ? backlog->slots : -1);
-    put_count(out, "pending_reviews", backlog ? backlog->pending_reviews : -1);
+    put_if_known(out, "workers", backlog ? backlog->workers : -1);
+    put_if_known(out, "slots", backlog ? backlog->slots : -1);
+    put_if_known(out, "pending_reviews", backlog ? backlog->pending_reviews : -1);
     put_lanes(out, "endpoints", backlog, true);
     put_lanes(out, "lanes", backlog, false);
     json_open(out, "groups", '[');

@@ -4,6 +4,7 @@
 
 #include "common/base/buffer.h"
 #include "common/base/clock.h"
+#include "common/base/decimal.h"
 #include "common/base/utf8.h"
 
 json_t *json_parse(struct slice text, struct problem *problem)
@@ -175,15 +176,17 @@ void json_put_text(GString *out, const char *key, const char *text)
 
 void json_put_integer(GString *out, const char *key, int64_t number)
 {
-    char digits[sizeof "-9223372036854775808"];
-    char *at = digits + sizeof digits;
-    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
-    do
-        *--at = (char)('0' + rest % 10);
-    while (rest /= 10);
-    if (number < 0)
-        *--at = '-';
-    json_put_raw(out, key, (struct slice){at, digits + sizeof digits - at});
+    json_put_raw(out, key, DECIMAL(number));
+}
+
+void json_put_count(GString *out, const char *key, int64_t count)
+{
+    json_put_raw(out, key, count ? DECIMAL(count) : (struct slice){0});
+}
+
+void json_put_null(GString *out, const char *key)
+{
+    json_put_raw(out, key, (struct slice){0});
 }
 
 void json_put_real(GString *out, const char *key, double number)

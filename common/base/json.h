@@ -33,6 +33,8 @@ void json_close(GString *out, char bracket);
 void json_put_text(GString *out, const char *key, const char *text);
 void json_put_slice(GString *out, const char *key, struct slice text);
 void json_put_integer(GString *out, const char *key, int64_t number);
+void json_put_count(GString *out, const char *key, int64_t count); /* 0 is null */
+void json_put_null(GString *out, const char *key);
 void json_put_real(GString *out, const char *key, double number);
 void json_put_bool(GString *out, const char *key, bool value);
 void json_put_time(GString *out, const char *key, int64_t unix_ms); /* RFC 3339; 0 is null */

@@ -36,6 +36,6 @@ bool redis_is_up(const struct redis *redis);
 /* Why the last attempt failed; NULL while the connection is up, and during the first attempt. */
 const struct problem *redis_problem(const struct redis *redis);
 
-/* False, with no callback, while the connection is down. Otherwise `on_reply` runs exactly once, in order, and never
- * before this returns. */
+/* False, with no callback, while the connection is down. Otherwise `on_reply`, which may be NULL, runs exactly once,
+ * in order, and never before this returns. */
 bool redis_send(struct redis *redis, const struct slice *words, size_t count, redis_reply_fn *on_reply, void *data);

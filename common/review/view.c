@@ -2,18 +2,10 @@
 #include "common/base/json.h"
 #include "common/review/review.h"
 
-static void put_count_or_null(GString *out, const char *key, unsigned count)
-{
-    if (count)
-        json_put_integer(out, key, count);
-    else
-        json_put_text(out, key, NULL);
-}
-
 static void put_cause(GString *out, const char *key, const struct cause *cause, const char *whose, const char *name)
 {
     if (!cause->code) {
-        json_put_text(out, key, NULL);
+        json_put_null(out, key);
         return;
     }
     json_open(out, key, '{');
@@ -47,7 +39,7 @@ static void put_gap(GString *out, const struct gap *gap)
     json_put_text(out, "code", gap->code);
     json_put_text(out, "message", gap->message);
     json_put_text(out, "agent", gap->agent);
-    put_count_or_null(out, "page", gap->page);
+    json_put_count(out, "page", gap->page);
     json_close(out, '}');
 }
 
@@ -56,8 +48,8 @@ static void put_step(GString *out, const struct step_history *step)
     json_open(out, NULL, '{');
     json_put_text(out, "kind", step->kind);
     json_put_text(out, "agent", step->agent);
-    put_count_or_null(out, "stage", step->stage);
-    put_count_or_null(out, "part", step->part);
+    json_put_count(out, "stage", step->stage);
+    json_put_count(out, "part", step->part);
     json_open(out, "history", '[');
     for (size_t i = 0; i < step->moment_count; i++) {
         json_open(out, NULL, '{');

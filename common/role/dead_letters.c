@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/base/decimal.h"
 #include "common/base/loop.h"
 
 enum {
@@ -53,14 +54,12 @@ static void on_delivery(void *data, enum kafka_delivery delivery)
 static void publish(struct letter *letter)
 {
     const struct kafka_message *message = letter->message;
-    g_autofree char *partition = g_strdup_printf("%" PRId32, message->partition);
-    g_autofree char *offset = g_strdup_printf("%" PRId64, message->offset);
     const struct kafka_header cause[] = {
         {DEAD_HEADER_CODE, slice_of(letter->problem.code)},
         {DEAD_HEADER_MESSAGE, slice_of(letter->problem.message)},
         {DEAD_HEADER_TOPIC, slice_of(letter->letters->config->topics[message->topic])},
-        {DEAD_HEADER_PARTITION, slice_of(partition)},
-        {DEAD_HEADER_OFFSET, slice_of(offset)},
+        {DEAD_HEADER_PARTITION, DECIMAL(message->partition)},
+        {DEAD_HEADER_OFFSET, DECIMAL(message->offset)},
         {DEAD_HEADER_TRUNCATED, slice_of("true")},
     };
     g_autoptr(GArray) headers = g_array_new(FALSE, FALSE, sizeof(struct kafka_header));

@@ -2,6 +2,7 @@
  * A transfer that loses its connection fails as a whole: the Redis that answers next may have missed a chunk. */
 #include "common/store/blobs.h"
 
+#include "common/base/decimal.h"
 #include "common/base/loop.h"
 #include "common/net/redis.h"
 #include "common/review/limits.h"
@@ -60,15 +61,6 @@ static void send_words(struct transfer *transfer, const struct slice *words, siz
     }
 }
 
-struct number {
-    char digits[24];
-};
-
-static struct slice spell(struct number *room, size_t number)
-{
-    return (struct slice){room->digits, (size_t)g_snprintf(room->digits, sizeof room->digits, "%zu", number)};
-}
-
 static size_t chunk_size(const struct transfer *transfer)
 {
     return MIN(transfer->size - transfer->moved, CHUNK_BYTES);
@@ -77,9 +69,7 @@ static size_t chunk_size(const struct transfer *transfer)
 /* APPEND makes a key that has expired meanwhile anew, and without an expiry. */
 static void renew_expiry(const struct transfer *transfer)
 {
-    struct number expiry;
-    const struct slice words[] = {slice_of("PEXPIRE"), slice_of(transfer->key),
-                                  spell(&expiry, (size_t)transfer->expiry_ms)};
+    const struct slice words[] = {slice_of("PEXPIRE"), slice_of(transfer->key), DECIMAL(transfer->expiry_ms)};
     if (transfer->blobs->redis)
         redis_send(transfer->blobs->redis, words, G_N_ELEMENTS(words), NULL, NULL);
 }
@@ -118,12 +108,11 @@ void blobs_write(struct blobs *blobs, const char *key, GBytes *content, int64_t 
                                   .expiry_ms = expiry_ms,
                                   .written = written,
                                   .data = data};
-    struct number expiry;
     const struct slice words[] = {slice_of("SET"),
                                   slice_of(key),
                                   {slice_of_bytes(content).data, chunk_size(transfer)},
                                   slice_of("PX"),
-                                  spell(&expiry, (size_t)expiry_ms)};
+                                  DECIMAL(expiry_ms)};
     send_words(transfer, words, G_N_ELEMENTS(words), on_chunk_written);
 }
 
@@ -152,11 +141,9 @@ static void on_chunk_read(void *data, const redisReply *reply)
 
 static void read_chunk(struct transfer *transfer)
 {
-    struct number first;
-    struct number last;
     size_t start = transfer->offset + transfer->moved;
-    const struct slice words[] = {slice_of("GETRANGE"), slice_of(transfer->key), spell(&first, start),
-                                  spell(&last, start + chunk_size(transfer) - 1)};
+    const struct slice words[] = {slice_of("GETRANGE"), slice_of(transfer->key), DECIMAL(start),
+                                  DECIMAL(start + chunk_size(transfer) - 1)};
     send_words(transfer, words, G_N_ELEMENTS(words), on_chunk_read);
 }
 

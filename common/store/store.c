@@ -12,6 +12,7 @@
 #include <inttypes.h>
 
 #include "common/base/clock.h"
+#include "common/base/decimal.h"
 #include "common/base/loop.h"
 #include "common/base/traffic.h"
 #include "common/net/redis.h"
@@ -132,9 +133,7 @@ static void on_replicas(void *data, const redisReply *reply)
 
 static bool await_replicas(struct store *store, struct batch *batch, const redisReply *script_reply)
 {
-    g_autofree char *count = g_strdup_printf("%" PRId64, batch->replicas);
-    g_autofree char *timeout = g_strdup_printf("%d", REPLICA_WAIT_MS);
-    const struct slice words[] = {slice_of("WAIT"), slice_of(count), slice_of(timeout)};
+    const struct slice words[] = {slice_of("WAIT"), DECIMAL(batch->replicas), DECIMAL(REPLICA_WAIT_MS)};
     store->awaits_reply = redis_send(store->redis, words, G_N_ELEMENTS(words), on_replicas, store);
     if (store->awaits_reply)
         batch->reply = g_bytes_new(script_reply->str, script_reply->len);
@@ -163,20 +162,13 @@ static void on_script_reply(void *data, const redisReply *reply)
     timer_soon(store->sender);
 }
 
-/* The script finds out whether the blob arrived. */
-static void ignore_reply(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const redisReply *reply)
-{
-}
-
 static void send_attachment(struct store *store, const struct attachment *attachment)
 {
-    char expiry[24];
-    g_snprintf(expiry, sizeof expiry, "%" PRId64, attachment->expiry_ms);
     /* NX, so that a repeat cannot put the expiry back on a blob that the script has adopted. */
     const struct slice words[] = {
-        slice_of("SET"), slice_of(attachment->key), slice_of_bytes(attachment->content), slice_of("NX"),
-        slice_of("PX"),  slice_of(expiry)};
-    redis_send(store->redis, words, G_N_ELEMENTS(words), ignore_reply, NULL);
+        slice_of("SET"), slice_of(attachment->key),     slice_of_bytes(attachment->content), slice_of("NX"),
+        slice_of("PX"),  DECIMAL(attachment->expiry_ms)};
+    redis_send(store->redis, words, G_N_ELEMENTS(words), NULL, NULL); /* the script finds out whether it arrived */
 }
 
 static bool send_batch(struct store *store, struct batch *batch)

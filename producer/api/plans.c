@@ -14,7 +14,7 @@ static void put_agent(GString *json, const struct config *config, const struct p
     json_put_text(json, "model", endpoint->model);
     json_put_integer(json, "prompt_bytes", (int64_t)plan_prompt_bytes(plan, agent));
     if (room == SIZE_MAX)
-        json_put_text(json, "room_bytes", NULL);
+        json_put_null(json, "room_bytes");
     else
         json_put_integer(json, "room_bytes", (int64_t)room);
     json_put_real(json, "input_price", endpoint->input_price);
