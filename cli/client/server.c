@@ -138,7 +138,7 @@ static void on_done(void *data, struct http_transfer *transfer, enum http_end en
         /* A producer that drains ends its streams early. */
         timer_start(exchange->pause, SECOND_MS);
         return;
-    } else if (body && answer.status / 100 == 2) {
+    } else if (body && http_is_success(answer.status)) {
         answer.body = body;
     } else {
         read_refusal(server, answer.status, body, &answer.problem);

@@ -3,13 +3,14 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "common/base/environment.h"
+
 struct terminal terminal_of(FILE *stream)
 {
     struct winsize size;
     if (ioctl(fileno(stream), TIOCGWINSZ, &size) != 0 || g_strcmp0(g_getenv("TERM"), "dumb") == 0)
         return (struct terminal){0};
-    const char *no_color = g_getenv("NO_COLOR");
-    return (struct terminal){.width = size.ws_col ? size.ws_col : 80, .has_color = !no_color || !*no_color};
+    return (struct terminal){.width = size.ws_col ? size.ws_col : 80, .has_color = !environment_get("NO_COLOR", NULL)};
 }
 
 static bool is_command(gunichar character)

@@ -23,7 +23,7 @@ static bool on_data(void *data, struct http_transfer *transfer, struct slice byt
 {
     struct probe *probe = data;
     g_string_append_len(probe->error, bytes.data, (gssize)bytes.size);
-    return !status_is_success(http_status(transfer)) && probe->error->len < MAX_ERROR_BYTES;
+    return !http_is_success(http_status(transfer)) && probe->error->len < MAX_ERROR_BYTES;
 }
 
 static const char *advice(int status)
@@ -41,7 +41,7 @@ static void on_done(void *data, struct http_transfer *transfer, enum http_end en
     g_autofree char *subject = g_strconcat("endpoint ", probe->question.endpoint->name, NULL);
     int status = http_status(transfer);
     probe->done = true;
-    if (status_is_success(status)) {
+    if (http_is_success(status)) {
         checkup_say(probe->checkup, VERDICT_OK, subject, "it accepts a call");
         return;
     }

@@ -1,5 +1,6 @@
 #include "common/config/config.h"
 
+#include "common/base/environment.h"
 #include "common/config/reader.h"
 
 #define BYTES_PER_TOKEN 3        /* English runs at about 4, and Chinese, at 3 bytes a character, at 3 or more */
@@ -78,17 +79,11 @@ static void name_topics_and_groups(struct reader *reader)
         config->groups[i] = reader_keep(reader, g_strjoin(".", config->prefix, groups[i], NULL), g_free);
 }
 
-/* An empty variable counts as unset. */
-static const char *variable(const char *name)
-{
-    const char *value = g_getenv(name);
-    return value && *value ? value : NULL;
-}
-
 static void override(struct reader *reader, const char *name, char **value, bool *is_given)
 {
-    if (variable(name)) {
-        *value = reader_keep(reader, g_strdup(variable(name)), g_free);
+    const char *given = environment_get(name, NULL);
+    if (given) {
+        *value = reader_keep(reader, g_strdup(given), g_free);
         *is_given = true;
     }
 }
@@ -96,7 +91,7 @@ static void override(struct reader *reader, const char *name, char **value, bool
 static struct node *load_tree(const char *path, struct problem *problem)
 {
     struct node *tree = path ? node_load(path, problem) : node_parse("the defaults", slice_of(""), problem);
-    const char *overlay_path = variable("REVIEWFLEET_CONFIG_OVERLAY");
+    const char *overlay_path = environment_get("REVIEWFLEET_CONFIG_OVERLAY", NULL);
     if (!tree || !overlay_path)
         return tree;
     struct node *overlay = node_load(overlay_path, problem);

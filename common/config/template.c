@@ -19,7 +19,7 @@ bool placeholder_find(struct slice text, struct placeholder *out)
     const char *close = open ? memmem(open, text.data + text.size - open, "}}", 2) : NULL;
     if (!close)
         return false;
-    *out = (struct placeholder){.source = {open, close + 2 - open}};
+    *out = (struct placeholder){.source = {open, close + 2 - open}, .after = slice_from(text, close + 2 - text.data)};
 
     const char *start = open + 2, *end = close;
     while (start < end && *start == ' ')
@@ -47,7 +47,7 @@ static bool check_value(json_t *value, bool *has_text, struct problem *problem)
             return false;
 
     struct placeholder found;
-    for (struct slice rest = json_slice(value); placeholder_find(rest, &found);) {
+    for (struct slice rest = json_slice(value); placeholder_find(rest, &found); rest = found.after) {
         if (found.kind == PLACEHOLDER_UNKNOWN) {
 #define ROW(id, name) " " name
             return problem_set(problem, "invalid_config", "has %.*s, which is none of:" PLACEHOLDER_TABLE(ROW),
@@ -55,8 +55,6 @@ static bool check_value(json_t *value, bool *has_text, struct problem *problem)
 #undef ROW
         }
         *has_text |= found.kind == PLACEHOLDER_TEXT;
-        const char *after = found.source.data + found.source.size;
-        rest = (struct slice){after, rest.data + rest.size - after};
     }
     return true;
 }

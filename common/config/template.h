@@ -35,6 +35,7 @@ enum placeholder_kind {
 struct placeholder {
     enum placeholder_kind kind;
     struct slice source; /* with its braces */
+    struct slice after;  /* the rest of the text */
     struct slice member; /* the KEY of {{metadata.KEY}}; else absent */
 };
 

@@ -140,6 +140,11 @@ static char *fill_in(const char *prefix, const char *tenant)
     return g_string_free(filled, FALSE);
 }
 
+bool url_has_web_scheme(const char *url)
+{
+    return g_ascii_strncasecmp(url, "http://", 7) == 0 || g_ascii_strncasecmp(url, "https://", 8) == 0;
+}
+
 bool url_is_under(const char *url, const char *prefix, const char *tenant)
 {
     g_autofree char *filled = fill_in(prefix, tenant);

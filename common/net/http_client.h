@@ -63,3 +63,8 @@ int http_status(const struct http_transfer *transfer); /* 0 until the head has a
 /* NULL if absent; valid until the next call. */
 const char *http_header(const struct http_transfer *transfer, const char *name);
 bool http_is_connected(const struct http_transfer *transfer);
+
+static inline bool http_is_success(int status)
+{
+    return status >= 200 && status < 300;
+}

@@ -197,7 +197,7 @@ void http_transfer_prepare(struct http_transfer *transfer, const struct http_req
     CURL *easy = transfer->easy = curl_easy_init();
     bool has_body = request->body_count > 0;
     transfer->repeatable = !has_body && (!request->method || g_str_equal(request->method, "GET"));
-    if (g_ascii_strncasecmp(request->url, "http://", 7) != 0 && g_ascii_strncasecmp(request->url, "https://", 8) != 0)
+    if (!url_has_web_scheme(request->url))
         transfer->refusal = "the URL must start with http:// or https://";
     for (size_t i = 0; i < request->header_count; i++) {
         if (strpbrk(request->headers[i], "\r\n"))

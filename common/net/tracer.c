@@ -30,7 +30,7 @@ static void on_sent(void *data, struct http_transfer *transfer, enum http_end en
     struct tracer *tracer = data;
     int status = http_status(transfer);
     tracer->transfer = NULL;
-    tracer->failing = end != HTTP_ANSWERED || status / 100 != 2;
+    tracer->failing = end != HTTP_ANSWERED || !http_is_success(status);
     timer_stop(tracer->give_up);
     if (end == HTTP_ANSWERED && tracer->failing)
         log_warning_rarely(tracer->log, "spans", "spans were dropped: the collector answered %d", status);

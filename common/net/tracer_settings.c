@@ -1,17 +1,11 @@
 #include "common/net/tracer_settings.h"
 
+#include "common/base/environment.h"
 #include "common/net/otlp.h"
-
-/* An empty variable counts as unset. */
-static const char *variable(const char *name, const char *otherwise)
-{
-    const char *value = g_getenv(name);
-    return value && *value ? value : otherwise;
-}
 
 /* The form for traces comes before the one for all signals. */
 #define EXPORTER_VARIABLE(name, otherwise) \
-    variable("OTEL_EXPORTER_OTLP_TRACES_" name, variable("OTEL_EXPORTER_OTLP_" name, otherwise))
+    environment_get("OTEL_EXPORTER_OTLP_TRACES_" name, environment_get("OTEL_EXPORTER_OTLP_" name, otherwise))
 
 static int64_t milliseconds(const char *text, int64_t otherwise)
 {
@@ -46,8 +40,8 @@ static void add_attribute(void *key, void *value, void *resource)
 
 static GString *read_resource(const char *role)
 {
-    g_autoptr(GHashTable) attributes = parse_pairs(variable("OTEL_RESOURCE_ATTRIBUTES", ""));
-    const char *name = variable("OTEL_SERVICE_NAME", g_hash_table_lookup(attributes, "service.name"));
+    g_autoptr(GHashTable) attributes = parse_pairs(environment_get("OTEL_RESOURCE_ATTRIBUTES", ""));
+    const char *name = environment_get("OTEL_SERVICE_NAME", g_hash_table_lookup(attributes, "service.name"));
     g_hash_table_insert(attributes, g_strdup("service.name"),
                         name ? g_strdup(name) : g_strconcat("reviewfleet-", role, NULL));
     g_hash_table_insert(attributes, g_strdup("service.version"), g_strdup(REVIEWFLEET_VERSION));
@@ -61,8 +55,8 @@ static GString *read_resource(const char *role)
 
 static char *read_url(void)
 {
-    const char *whole = variable("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", NULL);
-    const char *base = variable("OTEL_EXPORTER_OTLP_ENDPOINT", NULL);
+    const char *whole = environment_get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", NULL);
+    const char *base = environment_get("OTEL_EXPORTER_OTLP_ENDPOINT", NULL);
     if (whole || !base)
         return g_strdup(whole);
     return g_strconcat(base, g_str_has_suffix(base, "/") ? "" : "/", "v1/traces", NULL);
@@ -72,7 +66,7 @@ static double read_ratio(const char *sampler)
 {
     if (g_str_has_suffix(sampler, "always_off"))
         return 0;
-    const char *argument = variable("OTEL_TRACES_SAMPLER_ARG", "1");
+    const char *argument = environment_get("OTEL_TRACES_SAMPLER_ARG", "1");
     char *end;
     double ratio = g_ascii_strtod(argument, &end);
     return g_str_has_suffix(sampler, "traceidratio") && !*end ? ratio : 1;
@@ -81,21 +75,21 @@ static double read_ratio(const char *sampler)
 bool tracer_settings_read(struct tracer_settings *out, struct log *log, const char *role)
 {
     g_autofree char *url = read_url();
-    if (!url || g_ascii_strcasecmp(variable("OTEL_SDK_DISABLED", ""), "true") == 0 ||
-        !strstr(variable("OTEL_TRACES_EXPORTER", "otlp"), "otlp"))
+    if (!url || g_ascii_strcasecmp(environment_get("OTEL_SDK_DISABLED", ""), "true") == 0 ||
+        !strstr(environment_get("OTEL_TRACES_EXPORTER", "otlp"), "otlp"))
         return false;
     const char *protocol = EXPORTER_VARIABLE("PROTOCOL", "http/protobuf");
     if (!g_str_equal(protocol, "http/protobuf"))
         log_warning(log, LOG_GENERAL, "spans are sent as http/protobuf, not %s: name the collector's HTTP port (4318)",
                     protocol);
 
-    const char *sampler = variable("OTEL_TRACES_SAMPLER", "parentbased_always_on");
+    const char *sampler = environment_get("OTEL_TRACES_SAMPLER", "parentbased_always_on");
     *out = (struct tracer_settings){
         .url = g_steal_pointer(&url),
         .headers = g_ptr_array_new_with_free_func(g_free),
         .ca_file = g_strdup(EXPORTER_VARIABLE("CERTIFICATE", NULL)),
         .timeout_ms = milliseconds(EXPORTER_VARIABLE("TIMEOUT", ""), 10000),
-        .delay_ms = milliseconds(variable("OTEL_BSP_SCHEDULE_DELAY", ""), 1000),
+        .delay_ms = milliseconds(environment_get("OTEL_BSP_SCHEDULE_DELAY", ""), 1000),
         .resource = read_resource(role),
         .obeys_caller = g_str_has_prefix(sampler, "parentbased_"),
         .ratio = read_ratio(sampler),

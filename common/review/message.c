@@ -67,7 +67,7 @@ static bool read_id(const msgpack_object *map, const char *key, char *out, size_
     return id_is_valid(id) && slice_copy(id, out, size);
 }
 
-bool step_ref_read(const msgpack_object *map, struct step_ref *out)
+static bool read_ref_fields(const msgpack_object *map, struct step_ref *out)
 {
     out->run = (unsigned)read_amount(map, "run", INT32_MAX);
     out->attempt = (unsigned)read_amount(map, "attempt", INT32_MAX);
@@ -84,7 +84,7 @@ static bool open_message(struct slice packed, struct unpacked *value, struct ste
     if (version > MESSAGE_VERSION)
         return problem_set(problem, "unknown_version", "the message has version %" PRId64 ", and this build reads %d",
                            version, MESSAGE_VERSION);
-    if (version < 1 || !step_ref_read(&value->root, ref))
+    if (version < 1 || !read_ref_fields(&value->root, ref))
         return problem_set(problem, "invalid_message",
                            "the message has no version, or does not name a step of a review");
     return true;

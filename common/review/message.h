@@ -53,8 +53,6 @@ void result_pack(const struct result *result, GString *out);
 /* False with `invalid_msgpack`, `invalid_message` or `unknown_version`. A result's slices point into `packed`. */
 bool call_unpack(struct slice packed, struct step_ref *out, struct problem *problem);
 bool result_unpack(struct slice packed, struct result *out, struct problem *problem);
-/* The same fields, in a map that is already parsed. */
-bool step_ref_read(const msgpack_object *map, struct step_ref *out);
 
 /* The payload of a choosing call's result: the ids of the checks that apply. */
 void checks_pack(const char *const *ids, size_t count, GString *out);

@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 
 #include "common/base/utf8.h"
+#include "common/net/address.h"
 
 #define MAX_METADATA_DEPTH 24
 
@@ -64,7 +65,7 @@ static bool read_url(const json_t *fields, const char *name, const char **out, s
         return false;
     if (!*out)
         return true;
-    if (g_ascii_strncasecmp(*out, "http://", 7) != 0 && g_ascii_strncasecmp(*out, "https://", 8) != 0)
+    if (!url_has_web_scheme(*out))
         return refuse(problem, "`%s` must start with http:// or https://", name);
     CURLU *url = curl_url();
     CURLUcode code = curl_url_set(url, CURLUPART_URL, *out, 0);

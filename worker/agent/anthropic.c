@@ -40,15 +40,14 @@ static const struct stop_word stop_reasons[] = {
     {"refusal", STOP_REFUSED},     {NULL, STOP_INTERRUPTED},
 };
 
-/* Counts are cumulative, and `input_tokens` leaves out what the cache wrote or read. */
+/* `input_tokens` leaves out what the cache wrote or read. */
 static void read_usage(struct reply *reply, struct slice usage)
 {
     int64_t input = skim_count(skim_member(usage, "input_tokens")) +
                     skim_count(skim_member(usage, "cache_creation_input_tokens")) +
                     skim_count(skim_member(usage, "cache_read_input_tokens"));
     int64_t output = skim_count(skim_member(usage, "output_tokens"));
-    reply->usage.input_tokens = MAX(reply->usage.input_tokens, input);
-    reply->usage.output_tokens = MAX(reply->usage.output_tokens, output);
+    reply_set_tokens(reply, input, output);
 }
 
 /* A block of reasoning, or a delta of one, has `thinking` and no `text`. */

@@ -148,7 +148,7 @@ static enum ailment ailment_of_status(int status)
 static enum ailment ailment_of(int status, const struct complaint *complaint)
 {
     enum ailment named = ailment_of_complaint(complaint);
-    if (status_is_success(status)) {
+    if (http_is_success(status)) {
         /* Within a stream, some servers give the status that they would have sent as the code. */
         guint64 code = 0;
         g_ascii_string_to_unsigned(complaint->code, 10, 400, 599, &code, NULL);

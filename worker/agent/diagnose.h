@@ -5,11 +5,6 @@
 #include "common/net/http_client.h"
 #include "common/review/failure.h"
 
-static inline bool status_is_success(int status)
-{
-    return status >= 200 && status < 300;
-}
-
 /* From the `retry-after-ms` and `Retry-After` headers, either of which may be NULL. 0 if neither is usable. */
 int64_t diagnose_wait_ms(const char *milliseconds, const char *seconds_or_date, int64_t now_unix_ms);
 

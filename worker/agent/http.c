@@ -104,8 +104,7 @@ static void fill_string(const struct filling *filling, const char *key, struct s
     while (placeholder_find(rest, &field)) {
         json_escape(json, (struct slice){rest.data, field.source.data - rest.data});
         put_field_in_string(filling, field);
-        const char *after = field.source.data + field.source.size;
-        rest = (struct slice){after, rest.data + rest.size - after};
+        rest = field.after;
     }
     json_escape(json, rest);
     json_close(json, '"');

@@ -125,8 +125,7 @@ static bool read_event(struct reply *reply, struct slice data)
     if (members[USAGE].data) {
         int64_t input = skim_count(skim_member(members[USAGE], "prompt_tokens"));
         int64_t output = skim_count(skim_member(members[USAGE], "completion_tokens"));
-        reply->usage.input_tokens = MAX(reply->usage.input_tokens, input);
-        reply->usage.output_tokens = MAX(reply->usage.output_tokens, output);
+        reply_set_tokens(reply, input, output);
     }
     struct slice choice = {0};
     return !skim_next(members[CHOICES], &choice) || read_choice(reply, choice);

@@ -41,6 +41,12 @@ void reply_set_model(struct reply *reply, struct slice string)
         reply->model = g_strdup(json_string_value(decoded));
 }
 
+void reply_set_tokens(struct reply *reply, int64_t input, int64_t output)
+{
+    reply->usage.input_tokens = MAX(reply->usage.input_tokens, input);
+    reply->usage.output_tokens = MAX(reply->usage.output_tokens, output);
+}
+
 void reply_set_stop(struct reply *reply, struct slice string, const struct stop_word *words)
 {
     struct slice word = skim_string(string);
@@ -69,7 +75,7 @@ static bool on_event(void *listener, struct slice data)
 
 bool reply_feed(struct reply *reply, int status, struct slice bytes)
 {
-    if (!status_is_success(status))
+    if (!http_is_success(status))
         return gather(&reply->body, bytes, MAX_ERROR_BYTES);
     if (reply->fault || reply->has_ended)
         return !reply->fault;
@@ -89,7 +95,7 @@ bool reply_feed(struct reply *reply, int status, struct slice bytes)
 
 void reply_finish(struct reply *reply, int status)
 {
-    if (!status_is_success(status) || reply->fault || reply->has_ended)
+    if (!http_is_success(status) || reply->fault || reply->has_ended)
         return;
     if (reply->framing == FRAMING_EVENTS) {
         /* Some servers leave out the blank line after their last event. */

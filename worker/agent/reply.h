@@ -63,6 +63,8 @@ struct stop_word {
 
 bool reply_add_text(struct reply *reply, struct slice string); /* false for another type */
 void reply_set_model(struct reply *reply, struct slice string);
+/* Counts are cumulative, and an event may leave one out, which reads as 0. */
+void reply_set_tokens(struct reply *reply, int64_t input, int64_t output);
 /* `words` ends in a NULL word, with the stop for those that it does not list. */
 void reply_set_stop(struct reply *reply, struct slice string, const struct stop_word *words);
 void reply_set_error(struct reply *reply, struct slice event);

@@ -182,7 +182,7 @@ static void watch_probe(void *data)
     if (!call->connected_ms && http_is_connected(call->transfer))
         call->connected_ms = clock_steady_ms();
     bool is_unrefused = !status && call->connected_ms && clock_steady_ms() - call->connected_ms >= PROBE_PROOF_MS;
-    if (status_is_success(status) || is_unrefused)
+    if (http_is_success(status) || is_unrefused)
         prove(call);
 }
 
@@ -198,7 +198,7 @@ static bool on_data(void *data, struct http_transfer *transfer, struct slice byt
     int status = http_status(transfer);
     if (!reply_feed(&call->reply, status, bytes))
         return false;
-    if (status_is_success(status))
+    if (http_is_success(status))
         prove(call);
     if (call->reply.has_ended && !call->timer) {
         call->timer = timer_new(call->step->workshop->role->loop, stop_lingering, call);

@@ -51,7 +51,7 @@ static bool on_data(void *data, G_GNUC_UNUSED struct http_transfer *transfer, st
 static void on_done(void *data, struct http_transfer *transfer, enum http_end end, const char *detail)
 {
     int status = http_status(transfer);
-    if (status / 100 == 2) {
+    if (http_is_success(status)) {
         finish(data, NULL);
     } else if (end == HTTP_FORBIDDEN) {
         fail(data, FAILURE_FINAL, "webhook_forbidden",
