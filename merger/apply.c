@@ -1,5 +1,6 @@
 #include "merger/apply.h"
 
+#include "common/base/delay_queue.h"
 #include "common/base/loop.h"
 #include "common/role/dead_letters.h"
 #include "common/store/results.h"
@@ -14,8 +15,7 @@ struct applier {
     struct kafka_reader *reader;
     size_t in_hand;
     size_t bytes_in_hand;
-    GQueue failed; /* struct application */
-    struct timer *retrier;
+    struct delay_queue *failed; /* struct application */
 };
 
 struct application {
@@ -41,8 +41,7 @@ static void on_applied(void *data, enum applied applied)
     struct application *application = data;
     struct applier *applier = application->applier;
     if (applied == APPLY_FAILED) {
-        g_queue_push_tail(&applier->failed, application);
-        timer_within(applier->retrier, RETRY_MS);
+        delay_queue_add(applier->failed, application);
         return;
     }
     const char *verb = applied == APPLIED ? "applied" : "ignored";
@@ -53,16 +52,10 @@ static void on_applied(void *data, enum applied applied)
     application_end(application, true);
 }
 
-static void apply(struct application *application)
+static void apply(void *data)
 {
+    struct application *application = data;
     store_apply(application->applier->role->store, application->context, &application->result, on_applied, application);
-}
-
-static void retry_failed(void *data)
-{
-    struct applier *applier = data;
-    while (applier->failed.length)
-        apply(g_queue_pop_head(&applier->failed));
 }
 
 static void on_message(void *data, struct kafka_message *message)
@@ -100,7 +93,7 @@ struct applier *applier_new(struct role *role, struct problem *problem)
 {
     struct applier *applier = g_new0(struct applier, 1);
     applier->role = role;
-    applier->retrier = timer_new(role->loop, retry_failed, applier);
+    applier->failed = delay_queue_new(role->loop, RETRY_MS, apply);
     struct kafka_reader_options results = {.group = GROUP_MERGERS,
                                            .topic = TOPIC_RESULTS,
                                            .has_room = has_room,
@@ -115,10 +108,10 @@ struct applier *applier_new(struct role *role, struct problem *problem)
 
 void applier_free(struct applier *applier)
 {
-    while (applier->failed.length)
-        application_end(g_queue_pop_head(&applier->failed), false);
+    for (struct application *application; (application = delay_queue_take(applier->failed));)
+        application_end(application, false);
     g_clear_pointer(&applier->reader, kafka_reader_free);
-    timer_free(applier->retrier);
+    delay_queue_free(applier->failed);
     g_free(applier);
 }
 
@@ -129,7 +122,7 @@ struct kafka_reader *applier_reader(const struct applier *applier)
 
 bool applier_is_idle(const struct applier *applier)
 {
-    return applier->in_hand == applier->failed.length;
+    return applier->in_hand == delay_queue_length(applier->failed);
 }
 
 bool applier_is_caught_up(const struct applier *applier)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/base/delay_queue.h"
 #include "common/base/loop.h"
 #include "common/role/dead_letters.h"
 #include "worker/ending.h"
@@ -188,15 +189,13 @@ void tasks_take(struct tasks *tasks, struct kafka_message *message)
 
 void task_stall(struct task *task)
 {
-    g_queue_push_tail(&task->tasks->stalled, task);
-    timer_within(task->tasks->unstaller, STALL_MS);
+    delay_queue_add(task->tasks->stalled, task);
 }
 
 static void unstall(void *data)
 {
-    struct tasks *tasks = data;
-    for (struct task *task; (task = g_queue_pop_head(&tasks->stalled));)
-        (task->state == TASK_CLAIMING ? claim : ending_publish)(task);
+    struct task *task = data;
+    (task->state == TASK_CLAIMING ? claim : ending_publish)(task);
 }
 
 void task_abort(struct task *task, enum task_abort why)
@@ -247,7 +246,7 @@ void tasks_open(struct tasks *tasks)
     tasks->by_token = g_hash_table_new(g_str_hash, g_str_equal);
     tasks->plans = plans_new(role->store);
     tasks->random = g_rand_new();
-    tasks->unstaller = timer_new(role->loop, unstall, tasks);
+    tasks->stalled = delay_queue_new(role->loop, STALL_MS, unstall);
     for (size_t kind = 0; kind < STEP_KIND_COUNT; kind++)
         tasks->shared[kind] = runners[kind]->open ? runners[kind]->open(&tasks->workshop) : NULL;
 }
@@ -264,9 +263,9 @@ void tasks_close(struct tasks *tasks)
     for (size_t kind = 0; kind < STEP_KIND_COUNT; kind++)
         if (runners[kind]->close)
             runners[kind]->close(tasks->shared[kind]);
-    for (struct task *task; (task = g_queue_pop_head(&tasks->stalled));)
+    for (struct task *task; (task = delay_queue_take(tasks->stalled));)
         task_free(task);
-    timer_free(tasks->unstaller);
+    delay_queue_free(tasks->stalled);
     g_rand_free(tasks->random);
     plans_free(tasks->plans);
     g_hash_table_unref(tasks->by_token);

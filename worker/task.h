@@ -27,8 +27,7 @@ struct tasks {
     struct plans *plans;
     void *shared[STEP_KIND_COUNT];
     GRand *random;
-    GQueue stalled; /* tasks whose claim or result has to go again */
-    struct timer *unstaller;
+    struct delay_queue *stalled; /* tasks whose claim or result has to go again */
 };
 
 enum task_state {

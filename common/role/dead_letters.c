@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/base/decimal.h"
+#include "common/base/delay_queue.h"
 #include "common/base/loop.h"
 
 enum {
@@ -16,8 +17,7 @@ struct dead_letters {
     struct kafka_writer *writer;
     const struct config *config;
     unsigned unsent;
-    GQueue refused;
-    struct timer *resender;
+    struct delay_queue *refused; /* struct letter */
 };
 
 /* What to leave out of a copy that the dead topic finds too large. */
@@ -41,8 +41,7 @@ static void on_delivery(void *data, enum kafka_delivery delivery)
     struct dead_letters *letters = letter->letters;
     if (delivery != KAFKA_DELIVERED) {
         letter->cut += delivery == KAFKA_TOO_LARGE && letter->cut < CUT_ALL;
-        g_queue_push_tail(&letters->refused, letter);
-        timer_within(letters->resender, RESEND_MS);
+        delay_queue_add(letters->refused, letter);
         return;
     }
     letters->unsent--;
@@ -51,8 +50,9 @@ static void on_delivery(void *data, enum kafka_delivery delivery)
     g_free(letter);
 }
 
-static void publish(struct letter *letter)
+static void publish(void *data)
 {
+    struct letter *letter = data;
     const struct kafka_message *message = letter->message;
     const struct kafka_header cause[] = {
         {DEAD_HEADER_CODE, slice_of(letter->problem.code)},
@@ -74,13 +74,6 @@ static void publish(struct letter *letter)
         .header_count = headers->len,
     };
     kafka_write(letter->letters->writer, &record, on_delivery, letter);
-}
-
-static void resend(void *data)
-{
-    struct dead_letters *letters = data;
-    while (letters->refused.length)
-        publish(g_queue_pop_head(&letters->refused));
 }
 
 void dead_letters_send(struct dead_letters *letters, struct kafka_reader *reader, struct kafka_message *message,
@@ -105,14 +98,15 @@ struct dead_letters *dead_letters_new(struct event_base *loop, struct log *log, 
                                       struct kafka_writer *writer, const struct config *config)
 {
     struct dead_letters *letters = g_new(struct dead_letters, 1);
-    *letters = (struct dead_letters){log, metrics, writer, config, .resender = timer_new(loop, resend, letters)};
+    *letters =
+        (struct dead_letters){log, metrics, writer, config, .refused = delay_queue_new(loop, RESEND_MS, publish)};
     return letters;
 }
 
 void dead_letters_free(struct dead_letters *letters)
 {
-    for (struct letter *letter; (letter = g_queue_pop_head(&letters->refused)); g_free(letter))
+    for (struct letter *letter; (letter = delay_queue_take(letters->refused)); g_free(letter))
         kafka_reader_abandon(letter->reader, letter->message);
-    timer_free(letters->resender);
+    delay_queue_free(letters->refused);
     g_free(letters);
 }

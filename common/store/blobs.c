@@ -3,6 +3,7 @@
 #include "common/store/blobs.h"
 
 #include "common/base/decimal.h"
+#include "common/base/delay_queue.h"
 #include "common/base/loop.h"
 #include "common/net/redis.h"
 #include "common/review/limits.h"
@@ -12,8 +13,7 @@
 struct blobs {
     char *prefix;
     struct redis *redis;
-    GQueue refused; /* transfers that found the connection down, and must not call back at once */
-    struct timer *refuser;
+    struct delay_queue *refused; /* transfers that found the connection down, and must not call back at once */
 };
 
 struct transfer {
@@ -45,20 +45,16 @@ static void finish(struct transfer *transfer, enum blob_status status)
     g_free(transfer);
 }
 
-static void refuse_all(void *data)
+static void refuse(void *transfer)
 {
-    struct blobs *blobs = data;
-    for (unsigned count = blobs->refused.length; count; count--)
-        finish(g_queue_pop_head(&blobs->refused), BLOB_UNAVAILABLE);
+    finish(transfer, BLOB_UNAVAILABLE);
 }
 
 static void send_words(struct transfer *transfer, const struct slice *words, size_t count, redis_reply_fn *on_reply)
 {
     struct blobs *blobs = transfer->blobs;
-    if (!blobs->redis || !redis_send(blobs->redis, words, count, on_reply, transfer)) {
-        g_queue_push_tail(&blobs->refused, transfer);
-        timer_within(blobs->refuser, 1);
-    }
+    if (!blobs->redis || !redis_send(blobs->redis, words, count, on_reply, transfer))
+        delay_queue_add(blobs->refused, transfer);
 }
 
 static size_t chunk_size(const struct transfer *transfer)
@@ -170,16 +166,16 @@ struct blobs *blobs_new(struct event_base *loop, struct log *log, const struct c
     struct blobs *blobs = g_new0(struct blobs, 1);
     blobs->prefix = g_strdup(config->prefix);
     blobs->redis = redis;
-    blobs->refuser = timer_new(loop, refuse_all, blobs);
+    blobs->refused = delay_queue_new(loop, 1, refuse);
     return blobs;
 }
 
 void blobs_free(struct blobs *blobs)
 {
     redis_free(g_steal_pointer(&blobs->redis));
-    while (blobs->refused.length)
-        refuse_all(blobs);
-    timer_free(blobs->refuser);
+    for (struct transfer *transfer; (transfer = delay_queue_take(blobs->refused));)
+        refuse(transfer);
+    delay_queue_free(blobs->refused);
     g_free(blobs->prefix);
     g_free(blobs);
 }
