@@ -5,38 +5,37 @@
 #include "cli/ops/checkup.h"
 #include "worker/document/tool.h"
 
-void checkup_say(struct checkup *checkup, enum verdict verdict, const char *subject, const char *format, ...)
+void checkup_say(struct checkup *checkup, enum grade grade, const char *subject, const char *format, ...)
 {
-    static const char *const words[] = {
-        [VERDICT_OK] = "ok", [VERDICT_WARNING] = "warning", [VERDICT_FAILED] = "FAILED"};
+    static const char *const words[] = {[GRADE_OK] = "ok", [GRADE_WARNING] = "warning", [GRADE_FAILED] = "FAILED"};
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_autofree char *line = printable(slice_of(message));
-    printf("%-8s %s: %s\n", words[verdict], subject, line);
+    printf("%-8s %s: %s\n", words[grade], subject, line);
     fflush(stdout);
-    checkup->failures += verdict == VERDICT_FAILED;
+    checkup->failures += grade == GRADE_FAILED;
 }
 
 static void check_configuration(struct checkup *checkup)
 {
     const struct config *config = checkup->ops->config;
-    checkup_say(checkup, VERDICT_OK, "configuration", "endpoints: %u, plans: %u, keys: %u", config->endpoints->len,
+    checkup_say(checkup, GRADE_OK, "configuration", "endpoints: %u, plans: %u, keys: %u", config->endpoints->len,
                 g_hash_table_size(config->plans), config->keys->len);
     if (config->endpoints->len == 0)
-        checkup_say(checkup, VERDICT_FAILED, "configuration", "there is nobody to call: add one under `endpoints`");
+        checkup_say(checkup, GRADE_FAILED, "configuration", "there is nobody to call: add one under `endpoints`");
     if (config->keys->len == 0)
-        checkup_say(checkup, VERDICT_WARNING, "configuration", "nobody can use the HTTP API: add one under `keys`");
+        checkup_say(checkup, GRADE_WARNING, "configuration", "nobody can use the HTTP API: add one under `keys`");
 }
 
 static void check_tools(struct checkup *checkup)
 {
     g_auto(GStrv) missing = tools_missing();
     for (char **sentence = missing; *sentence; sentence++)
-        checkup_say(checkup, VERDICT_WARNING, "extraction", "%s", *sentence);
+        checkup_say(checkup, GRADE_WARNING, "extraction", "%s", *sentence);
     if (!*missing)
-        checkup_say(checkup, VERDICT_OK, "extraction", "this machine has the tools for every format");
+        checkup_say(checkup, GRADE_OK, "extraction", "this machine has the tools for every format");
 }
 
 static int run(const struct command *command, int argc, char **argv)
@@ -59,7 +58,7 @@ static int run(const struct command *command, int argc, char **argv)
     g_auto(ops_scope) ops = {0};
     if (!ops_open(&ops, command, path))
         return COMMAND_FAILED;
-    log_set_level(ops.log, LOG_LEVEL_ERROR); /* the verdicts say it all */
+    log_set_level(ops.log, LOG_LEVEL_ERROR); /* the grades say it all */
 
     struct checkup checkup = {&ops, tenant ? tenant : "reviewfleet-check", wait_s * SECOND_MS, 0};
     check_configuration(&checkup);

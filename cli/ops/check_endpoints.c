@@ -42,11 +42,11 @@ static void on_done(void *data, struct http_transfer *transfer, enum http_end en
     int status = http_status(transfer);
     probe->done = true;
     if (http_is_success(status)) {
-        checkup_say(probe->checkup, VERDICT_OK, subject, "it accepts a call");
+        checkup_say(probe->checkup, GRADE_OK, subject, "it accepts a call");
         return;
     }
     if (status == 0 && (end == HTTP_TIMED_OUT || end == HTTP_SILENT)) {
-        checkup_say(probe->checkup, VERDICT_WARNING, subject, "it took a call, but has not answered yet: try --wait");
+        checkup_say(probe->checkup, GRADE_WARNING, subject, "it took a call, but has not answered yet: try --wait");
         return;
     }
     struct failure failure = {0};
@@ -57,8 +57,8 @@ static void on_done(void *data, struct http_transfer *transfer, enum http_end en
     } else {
         diagnose_transfer(end, detail, &failure);
     }
-    checkup_say(probe->checkup, failure.kind == FAILURE_THROTTLED ? VERDICT_WARNING : VERDICT_FAILED, subject,
-                "%s; see %s", failure.problem.message, advice(status));
+    checkup_say(probe->checkup, failure.kind == FAILURE_THROTTLED ? GRADE_WARNING : GRADE_FAILED, subject, "%s; see %s",
+                failure.problem.message, advice(status));
 }
 
 static void start(struct probe *probe, struct http_client *client)

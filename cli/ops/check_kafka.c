@@ -10,10 +10,10 @@ static bool check_topics(struct checkup *checkup, kafka_metadata *metadata)
         const rd_kafka_metadata_topic_t *found =
             kafka_metadata_topic(metadata, checkup->ops->config->topics[topic], &problem);
         if (!found)
-            checkup_say(checkup, VERDICT_FAILED, "Kafka", "%s", problem.message);
+            checkup_say(checkup, GRADE_FAILED, "Kafka", "%s", problem.message);
         else if (found->partition_cnt &&
                  found->partitions[0].replica_cnt < replication_for_cluster(metadata->broker_cnt))
-            checkup_say(checkup, VERDICT_WARNING, "Kafka", "%s has fewer replicas (%d) than this cluster could give it",
+            checkup_say(checkup, GRADE_WARNING, "Kafka", "%s has fewer replicas (%d) than this cluster could give it",
                         found->topic, found->partitions[0].replica_cnt);
     }
     return checkup->failures == failures;
@@ -27,7 +27,7 @@ void check_kafka(struct checkup *checkup)
     g_autoptr(kafka_metadata) metadata =
         admin ? kafka_admin_metadata(admin, clock_steady_ms() + OPS_TIMEOUT_MS, &problem) : NULL;
     if (!metadata) {
-        checkup_say(checkup, VERDICT_FAILED, "Kafka", "%s%s", problem.message,
+        checkup_say(checkup, GRADE_FAILED, "Kafka", "%s%s", problem.message,
                     admin ? "; see kafka.brokers and kafka.properties" : "");
         return;
     }
@@ -36,8 +36,8 @@ void check_kafka(struct checkup *checkup)
     /* This reaches every leader and coordinator, at the address that it advertises. */
     g_autoptr(kafka_lag) lag = kafka_lag_query(admin, config, false, clock_steady_ms() + 2 * OPS_TIMEOUT_MS, &problem);
     if (lag)
-        checkup_say(checkup, VERDICT_OK, "Kafka", "brokers: %d; all topics exist", metadata->broker_cnt);
+        checkup_say(checkup, GRADE_OK, "Kafka", "brokers: %d; all topics exist", metadata->broker_cnt);
     else
-        checkup_say(checkup, VERDICT_FAILED, "Kafka", "%s; see the ACLs, and the brokers' advertised.listeners",
+        checkup_say(checkup, GRADE_FAILED, "Kafka", "%s; see the ACLs, and the brokers' advertised.listeners",
                     problem.message);
 }

@@ -22,7 +22,7 @@ static char *ask(struct checkup *checkup, struct redis *redis, const struct slic
         ops_run_until(checkup->ops, &answer.done);
     if (!answer.is_error)
         return answer.text;
-    checkup_say(checkup, VERDICT_FAILED, "Redis", "%s", answer.text ? answer.text : "the connection was lost");
+    checkup_say(checkup, GRADE_FAILED, "Redis", "%s", answer.text ? answer.text : "the connection was lost");
     g_free(answer.text);
     return NULL;
 }
@@ -42,12 +42,12 @@ static void examine(struct checkup *checkup, struct redis *redis)
     g_autofree char *replicas = redis_info_field(info, "connected_slaves");
     g_autofree char *append_only = redis_info_field(info, "aof_enabled");
     if (g_ascii_strtoll(replicas, NULL, 10) < config->redis.replicas)
-        checkup_say(checkup, VERDICT_FAILED, "Redis", "replicas: %s, but redis.replicas makes each review wait for %d",
+        checkup_say(checkup, GRADE_FAILED, "Redis", "replicas: %s, but redis.replicas makes each review wait for %d",
                     replicas, (int)config->redis.replicas);
     else
-        checkup_say(checkup, VERDICT_OK, "Redis", "version %s, replicas: %s", version, replicas);
+        checkup_say(checkup, GRADE_OK, "Redis", "version %s, replicas: %s", version, replicas);
     if (g_str_equal(append_only, "0"))
-        checkup_say(checkup, VERDICT_WARNING, "Redis", "a restart loses accepted reviews: set appendonly yes");
+        checkup_say(checkup, GRADE_WARNING, "Redis", "a restart loses accepted reviews: set appendonly yes");
 }
 
 void check_redis(struct checkup *checkup)
@@ -56,7 +56,7 @@ void check_redis(struct checkup *checkup)
     struct problem problem;
     struct redis *redis = redis_new(ops->loop, ops->log, ops->config, &(struct redis_options){0}, &problem);
     if (!redis) {
-        checkup_say(checkup, VERDICT_FAILED, "Redis", "%s", problem.message);
+        checkup_say(checkup, GRADE_FAILED, "Redis", "%s", problem.message);
         return;
     }
     while (!redis_is_up(redis) && !redis_problem(redis))
@@ -64,6 +64,6 @@ void check_redis(struct checkup *checkup)
     if (redis_is_up(redis))
         examine(checkup, redis);
     else
-        checkup_say(checkup, VERDICT_FAILED, "Redis", "%s", redis_problem(redis)->message);
+        checkup_say(checkup, GRADE_FAILED, "Redis", "%s", redis_problem(redis)->message);
     redis_free(redis);
 }

@@ -1,12 +1,12 @@
-/* checkup.h: the parts of `reviewfleet check`. Each tries one thing that the fleet needs, and prints its verdicts. */
+/* checkup.h: the parts of `reviewfleet check`. Each tries one thing that the fleet needs, and prints its grades. */
 #pragma once
 
 #include "cli/ops/ops.h"
 
-enum verdict {
-    VERDICT_OK,
-    VERDICT_WARNING, /* the fleet runs, but not as safely or fully as it could */
-    VERDICT_FAILED,
+enum grade {
+    GRADE_OK,
+    GRADE_WARNING, /* the fleet runs, but not as safely or fully as it could */
+    GRADE_FAILED,
 };
 
 struct checkup {
@@ -16,7 +16,7 @@ struct checkup {
     unsigned failures;
 };
 
-void checkup_say(struct checkup *checkup, enum verdict verdict, const char *subject, const char *format, ...)
+void checkup_say(struct checkup *checkup, enum grade grade, const char *subject, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
 
 void check_kafka(struct checkup *checkup);

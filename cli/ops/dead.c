@@ -17,7 +17,8 @@ enum {
     BATCH_BYTES = 16 * 1024 * 1024,
 };
 
-struct job {
+/* One pass over the dead topic. */
+struct pass {
     const struct command *command;
     struct ops *ops;
     struct dead_topic *dead;
@@ -68,23 +69,23 @@ static void add_row(GString *rows, const char *id, const struct kafka_message *l
 
 static void on_delivery(void *data, enum kafka_delivery delivery)
 {
-    struct job *job = data;
-    job->replayed += delivery == KAFKA_DELIVERED;
-    job->refused += delivery == KAFKA_TOO_LARGE;
-    job->has_lost |= delivery == KAFKA_UNDELIVERED;
+    struct pass *pass = data;
+    pass->replayed += delivery == KAFKA_DELIVERED;
+    pass->refused += delivery == KAFKA_TOO_LARGE;
+    pass->has_lost |= delivery == KAFKA_UNDELIVERED;
     if (delivery == KAFKA_TOO_LARGE)
-        command_fail(job->command, "a letter is too large for the topic that it came from");
+        command_fail(pass->command, "a letter is too large for the topic that it came from");
 }
 
-static void replay(struct job *job, const char *id, const struct kafka_message *letter)
+static void replay(struct pass *pass, const char *id, const struct kafka_message *letter)
 {
     enum topic topic = 0;
     while (topic < TOPIC_EVENTS &&
-           !slice_equals(letter_header(letter, DEAD_HEADER_TOPIC), job->ops->config->topics[topic]))
+           !slice_equals(letter_header(letter, DEAD_HEADER_TOPIC), pass->ops->config->topics[topic]))
         topic++;
     if (topic == TOPIC_EVENTS || letter_header(letter, DEAD_HEADER_TRUNCATED).data) {
-        job->refused++;
-        command_fail(job->command, "%s cannot be replayed: %s", id,
+        pass->refused++;
+        command_fail(pass->command, "%s cannot be replayed: %s", id,
                      topic == TOPIC_EVENTS ? "it came from no topic that the fleet reads" : "its value was not kept");
         return;
     }
@@ -93,79 +94,79 @@ static void replay(struct job *job, const char *id, const struct kafka_message *
     for (size_t i = 0; i < letter->header_count; i++)
         if (!g_str_has_prefix(letter->headers[i].name, "dead-"))
             headers[count++] = letter->headers[i];
-    if (job->tenant && !letter->fields.values[CONTEXT_TENANT].size)
-        headers[count++] = (struct kafka_header){context_header_name(CONTEXT_TENANT), slice_of(job->tenant)};
-    kafka_write(job->writer,
+    if (pass->tenant && !letter->fields.values[CONTEXT_TENANT].size)
+        headers[count++] = (struct kafka_header){context_header_name(CONTEXT_TENANT), slice_of(pass->tenant)};
+    kafka_write(pass->writer,
                 &(struct kafka_record){topic, letter->key, letter->value, NULL, headers, count, KAFKA_ANY_PARTITION},
-                on_delivery, job);
-    job->unsent_bytes += letter->value.size;
+                on_delivery, pass);
+    pass->unsent_bytes += letter->value.size;
 }
 
 /* Ends a batch: prints its rows, or waits for its deliveries and moves the mark past them. */
-static bool end_batch(struct job *job, bool moves_mark, struct problem *problem)
+static bool end_batch(struct pass *pass, bool moves_mark, struct problem *problem)
 {
-    if (job->rows->len) {
+    if (pass->rows->len) {
         g_autoptr(GString) table = g_string_new(NULL);
-        g_string_prepend(job->rows, "ID\tTIME\tBYTES\tFROM\tTENANT\tCODE\tCAUSE\n");
-        table_align(table, job->rows->str);
+        g_string_prepend(pass->rows, "ID\tTIME\tBYTES\tFROM\tTENANT\tCODE\tCAUSE\n");
+        table_align(table, pass->rows->str);
         fputs(table->str, stdout);
-        g_string_truncate(job->rows, 0);
+        g_string_truncate(pass->rows, 0);
     }
-    if (!job->writer)
+    if (!pass->writer)
         return true;
-    while (!kafka_writer_is_idle(job->writer))
-        event_base_loop(job->ops->loop, EVLOOP_ONCE);
-    job->unsent_bytes = 0;
-    if (job->has_lost)
+    while (!kafka_writer_is_idle(pass->writer))
+        event_base_loop(pass->ops->loop, EVLOOP_ONCE);
+    pass->unsent_bytes = 0;
+    if (pass->has_lost)
         return problem_set(problem, "kafka_away", "Kafka did not take every letter; run this again");
-    return !moves_mark || job->letters == 0 || dead_topic_note(job->dead, problem);
+    return !moves_mark || pass->letters == 0 || dead_topic_move_mark(pass->dead, problem);
 }
 
 /* `wanted` holds the ids that were named, and loses each that is found. NULL stands for all. */
-static bool go_through(struct job *job, GHashTable *wanted, struct problem *problem)
+static bool go_through(struct pass *pass, GHashTable *wanted, struct problem *problem)
 {
-    for (const struct kafka_message *letter; dead_topic_next(job->dead, &letter, problem);) {
+    for (const struct kafka_message *letter; dead_topic_next(pass->dead, &letter, problem);) {
         if (!letter)
-            return end_batch(job, !wanted, problem);
+            return end_batch(pass, !wanted, problem);
         g_autofree char *id = g_strdup_printf("%" PRId32 ":%" PRId64, letter->partition, letter->offset);
         if (wanted && !g_hash_table_remove(wanted, id))
             continue;
-        if (job->writer)
-            replay(job, id, letter);
-        else if (job->as_json)
+        if (pass->writer)
+            replay(pass, id, letter);
+        else if (pass->as_json)
             list_as_json(id, letter);
         else
-            add_row(job->rows, id, letter);
-        if ((++job->letters % BATCH_LETTERS == 0 || job->unsent_bytes > BATCH_BYTES) &&
-            !end_batch(job, !wanted, problem))
+            add_row(pass->rows, id, letter);
+        if ((++pass->letters % BATCH_LETTERS == 0 || pass->unsent_bytes > BATCH_BYTES) &&
+            !end_batch(pass, !wanted, problem))
             return false;
     }
     return false;
 }
 
-static int carry_out(struct job *job, char **ids, bool replays, bool all)
+static int carry_out(struct pass *pass, char **ids, bool replays, bool all)
 {
     struct problem problem;
     g_autoptr(GHashTable) wanted = *ids ? g_hash_table_new(g_str_hash, g_str_equal) : NULL;
     for (char **id = ids; *id; id++)
         g_hash_table_add(wanted, *id);
-    g_autoptr(dead_topic) dead = job->dead = dead_topic_open(job->ops->config, !all && !wanted, &problem);
+    g_autoptr(dead_topic) dead = pass->dead = dead_topic_open(pass->ops->config, !all && !wanted, &problem);
     if (!dead ||
-        (replays && !(job->writer = kafka_writer_new(job->ops->loop, job->ops->log, job->ops->config, &problem))))
-        return command_fail(job->command, "%s", problem.message);
-    bool succeeded = go_through(job, wanted, &problem);
-    g_clear_pointer(&job->writer, kafka_writer_free);
+        (replays && !(pass->writer = kafka_writer_new(pass->ops->loop, pass->ops->log, pass->ops->config, &problem))))
+        return command_fail(pass->command, "%s", problem.message);
+    bool succeeded = go_through(pass, wanted, &problem);
+    g_clear_pointer(&pass->writer, kafka_writer_free);
 
     if (replays)
-        printf(job->as_json ? "{\"replayed\":%zu}\n" : "Letters replayed: %zu.\n", job->replayed);
-    else if (succeeded && job->letters == 0 && !job->as_json && !wanted)
+        printf(pass->as_json ? "{\"replayed\":%zu}\n" : "Letters replayed: %zu.\n", pass->replayed);
+    else if (succeeded && pass->letters == 0 && !pass->as_json && !wanted)
         puts("No dead letters.");
     if (!succeeded)
-        return command_fail(job->command, "%s", problem.message);
+        return command_fail(pass->command, "%s", problem.message);
     for (char **id = ids; *id; id++)
         if (g_hash_table_contains(wanted, *id))
-            return command_fail(job->command, "there is no letter %s; an id is PARTITION:OFFSET, as listed", *id);
-    return job->refused ? COMMAND_FAILED : COMMAND_OK;
+            return command_fail(pass->command, "there is no letter %s; an id is PARTITION:OFFSET, as listed", *id);
+    return pass->refused ? COMMAND_FAILED : COMMAND_OK;
 }
 
 static int run(const struct command *command, int argc, char **argv)
@@ -192,8 +193,8 @@ static int run(const struct command *command, int argc, char **argv)
     if (!ops_open(&ops, command, path))
         return COMMAND_FAILED;
     g_autoptr(GString) rows = g_string_new(NULL);
-    struct job job = {.command = command, .ops = &ops, .as_json = as_json, .tenant = tenant, .rows = rows};
-    return carry_out(&job, argv + 1, replays, all);
+    struct pass pass = {.command = command, .ops = &ops, .as_json = as_json, .tenant = tenant, .rows = rows};
+    return carry_out(&pass, argv + 1, replays, all);
 }
 
 const struct command dead_command = {

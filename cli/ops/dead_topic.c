@@ -26,12 +26,12 @@ struct dead_topic *dead_topic_open(const struct config *config, bool skip_replay
     if (!(dead->handle = kafka_admin_group_handle(admin, group, problem)))
         return NULL;
     if (skip_replayed) {
-        g_autoptr(rd_kafka_topic_partition_list_t) noted =
+        g_autoptr(rd_kafka_topic_partition_list_t) marks =
             kafka_admin_committed(admin, group, topic, deadline_ms, problem);
-        if (!noted)
+        if (!marks)
             return NULL;
-        for (int i = 0; i < noted->cnt; i++)
-            dead->next->elems[i].offset = MAX(dead->next->elems[i].offset, noted->elems[i].offset);
+        for (int i = 0; i < marks->cnt; i++)
+            dead->next->elems[i].offset = MAX(dead->next->elems[i].offset, marks->elems[i].offset);
     }
     rd_kafka_assign(dead->handle, dead->next);
     return g_steal_pointer(&dead);
@@ -87,7 +87,7 @@ bool dead_topic_next(struct dead_topic *dead, const struct kafka_message **lette
     return true;
 }
 
-bool dead_topic_note(struct dead_topic *dead, struct problem *problem)
+bool dead_topic_move_mark(struct dead_topic *dead, struct problem *problem)
 {
     rd_kafka_resp_err_t error = rd_kafka_commit(dead->handle, dead->next, false);
     return !error || problem_set(problem, "kafka_away", "cannot note what was replayed, so it will be listed again: %s",

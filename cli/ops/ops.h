@@ -24,5 +24,5 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ops_scope, ops_clear)
 
 void ops_run_until(const struct ops *ops, const bool *done);
 
-/* The consumer group in which `dead` notes how far it has replayed. */
+/* The consumer group in which `dead` marks how far it has replayed. */
 char *ops_group(const struct config *config);

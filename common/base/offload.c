@@ -8,35 +8,35 @@ enum {
     THREADS = 4
 };
 
-struct job {
+struct chore {
     void (*work)(void *data);
     void (*done)(void *data);
     void *data;
 };
 
 struct offload {
-    GThreadPool *pool;     /* made for the first large job, since most processes never see one */
-    GAsyncQueue *finished; /* struct job; where the threads meet the loop */
+    GThreadPool *pool;     /* made for the first large chore, since most processes never see one */
+    GAsyncQueue *finished; /* struct chore; where the threads meet the loop */
     int wake_fd;
     struct event *woken;
     size_t unfinished;
 };
 
 /* Runs on a pool thread. */
-static void run_job(void *item, void *data)
+static void run_chore(void *item, void *data)
 {
-    struct job *job = item;
+    struct chore *chore = item;
     struct offload *offload = data;
-    job->work(job->data);
-    g_async_queue_push(offload->finished, job);
+    chore->work(chore->data);
+    g_async_queue_push(offload->finished, chore);
     eventfd_write(offload->wake_fd, 1);
 }
 
-static void complete(struct offload *offload, struct job *job)
+static void complete(struct offload *offload, struct chore *chore)
 {
     offload->unfinished--;
-    job->done(job->data);
-    g_free(job);
+    chore->done(chore->data);
+    g_free(chore);
 }
 
 static void on_woken(evutil_socket_t fd, G_GNUC_UNUSED short what, void *data)
@@ -44,8 +44,8 @@ static void on_woken(evutil_socket_t fd, G_GNUC_UNUSED short what, void *data)
     struct offload *offload = data;
     eventfd_t count;
     eventfd_read(fd, &count);
-    for (struct job *job; (job = g_async_queue_try_pop(offload->finished));)
-        complete(offload, job);
+    for (struct chore *chore; (chore = g_async_queue_try_pop(offload->finished));)
+        complete(offload, chore);
 }
 
 struct offload *offload_new(struct event_base *loop)
@@ -83,9 +83,9 @@ void offload_run(struct offload *offload, size_t bytes, void (*work)(void *data)
         return;
     }
     if (!offload->pool)
-        offload->pool = g_thread_pool_new(run_job, offload, THREADS, TRUE, NULL);
-    struct job *job = g_new(struct job, 1);
-    *job = (struct job){work, done, data};
+        offload->pool = g_thread_pool_new(run_chore, offload, THREADS, TRUE, NULL);
+    struct chore *chore = g_new(struct chore, 1);
+    *chore = (struct chore){work, done, data};
     offload->unfinished++;
-    g_thread_pool_push(offload->pool, job, NULL);
+    g_thread_pool_push(offload->pool, chore, NULL);
 }

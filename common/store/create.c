@@ -52,11 +52,11 @@ static void pack_outline(GString *out, const struct plan *plan)
     store_end_opaque(out, start);
 }
 
-static void read_creation(const struct waiter *waiter, const struct reply *reply);
+static void read_creation(const struct recipient *recipient, const struct reply *reply);
 
 static void send_creation(struct creation *creation, bool with_plan)
 {
-    GString *out = store_begin(creation->store, "create", 3 + with_plan, WAITER(read_creation, NULL, creation));
+    GString *out = store_begin(creation->store, "create", 3 + with_plan, RECIPIENT(read_creation, NULL, creation));
     g_string_append_len(out, creation->arguments->str, (gssize)creation->arguments->len);
     if (with_plan) {
         pack_map(out, 2);
@@ -66,9 +66,9 @@ static void send_creation(struct creation *creation, bool with_plan)
     store_require_replicas(creation->store, creation->replicas);
 }
 
-static void read_creation(const struct waiter *waiter, const struct reply *reply)
+static void read_creation(const struct recipient *recipient, const struct reply *reply)
 {
-    struct creation *creation = waiter->data;
+    struct creation *creation = recipient->data;
     if (slice_equals(unpack_slice(reply->value, "verdict"), "needs_plan")) {
         send_creation(creation, true);
         return;

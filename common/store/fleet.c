@@ -36,7 +36,7 @@ static void pack_own_lane(GString *out, const char *name, int64_t max_in_flight,
 
 void store_configure(struct store *store, const struct config *config, bool replace)
 {
-    GString *out = store_begin(store, "configure", 4, NO_WAITER);
+    GString *out = store_begin(store, "configure", 4, NO_RECIPIENT);
     pack_bool(out, NULL, replace);
 
     pack_map(out, 5);
@@ -98,12 +98,12 @@ static struct lane_backlog read_lane(struct unpacked *owner, const msgpack_objec
     };
 }
 
-static void read_backlog(const struct waiter *waiter, const struct reply *reply)
+static void read_backlog(const struct recipient *recipient, const struct reply *reply)
 {
-    store_backlog_fn *done = (store_backlog_fn *)waiter->done;
+    store_backlog_fn *done = (store_backlog_fn *)recipient->done;
     const msgpack_object *map = reply->value;
     if (!map) {
-        done(waiter->data, NULL);
+        done(recipient->data, NULL);
         return;
     }
     msgpack_object_array items = unpack_array(map, "lanes");
@@ -120,12 +120,12 @@ static void read_backlog(const struct waiter *waiter, const struct reply *reply)
         .lanes = lanes,
         .lane_count = items.size,
     };
-    done(waiter->data, &backlog);
+    done(recipient->data, &backlog);
 }
 
 void store_backlog(struct store *store, bool with_tenants, store_backlog_fn *done, void *data)
 {
-    pack_bool(store_begin(store, "backlog", 1, WAITER(read_backlog, done, data)), NULL, with_tenants);
+    pack_bool(store_begin(store, "backlog", 1, RECIPIENT(read_backlog, done, data)), NULL, with_tenants);
 }
 
 struct requeue {
@@ -135,13 +135,13 @@ struct requeue {
     void *data;
 };
 
-static void read_requeued(const struct waiter *waiter, const struct reply *reply)
+static void read_requeued(const struct recipient *recipient, const struct reply *reply)
 {
-    struct requeue *requeue = waiter->data;
+    struct requeue *requeue = recipient->data;
     struct slice cursor = unpack_slice(reply->value, "cursor");
     requeue->steps += unpack_integer(reply->value, "steps");
     if (cursor.data && !slice_equals(cursor, "0")) {
-        pack_slice(store_begin(requeue->store, "requeue", 1, *waiter), NULL, cursor);
+        pack_slice(store_begin(requeue->store, "requeue", 1, *recipient), NULL, cursor);
         return;
     }
     requeue->done(requeue->data, cursor.data ? requeue->steps : -1);
@@ -152,5 +152,5 @@ void store_requeue(struct store *store, store_requeued_fn *done, void *data)
 {
     struct requeue *requeue = g_new(struct requeue, 1);
     *requeue = (struct requeue){store, 0, done, data};
-    pack_text(store_begin(store, "requeue", 1, WAITER(read_requeued, NULL, requeue)), NULL, "0");
+    pack_text(store_begin(store, "requeue", 1, RECIPIENT(read_requeued, NULL, requeue)), NULL, "0");
 }

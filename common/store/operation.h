@@ -10,18 +10,18 @@ struct reply {
 };
 
 /* Who waits for a reply. `read` turns it into a call of `done`, whose real type only `read` knows. */
-struct waiter {
-    void (*read)(const struct waiter *waiter, const struct reply *reply);
+struct recipient {
+    void (*read)(const struct recipient *recipient, const struct reply *reply);
     void (*done)(void);
     void *data;
 };
 
-#define WAITER(read, done, data) ((struct waiter){read, (void (*)(void))(done), data})
-#define NO_WAITER ((struct waiter){0})
+#define RECIPIENT(read, done, data) ((struct recipient){read, (void (*)(void))(done), data})
+#define NO_RECIPIENT ((struct recipient){0})
 
 /* Adds `operations[name]` of the script to the open batch. The caller then packs `argument_count` values onto the
  * buffer that this returns. */
-GString *store_begin(struct store *store, const char *name, size_t argument_count, struct waiter waiter);
+GString *store_begin(struct store *store, const char *name, size_t argument_count, struct recipient recipient);
 
 /* For the operation just begun: a small blob to write ahead of its batch, and replicas to wait for after it. */
 void store_attach_blob(struct store *store, const char *key, GBytes *content, int64_t expiry_ms);

@@ -19,7 +19,7 @@ struct outbox {
 };
 
 /* A call, or the event of a run, for which `ref` names only the review and the token. */
-struct letter {
+struct parcel {
     GList link;
     struct outbox *outbox;
     const struct context *context;
@@ -28,29 +28,29 @@ struct letter {
     enum event_extent extent;
 };
 
-static struct letter *letter_new(struct outbox *outbox, const struct context *context)
+static struct parcel *parcel_new(struct outbox *outbox, const struct context *context)
 {
-    struct letter *letter = g_new0(struct letter, 1);
-    letter->link.data = letter;
-    letter->outbox = outbox;
-    letter->context = context_ref(context);
-    return letter;
+    struct parcel *parcel = g_new0(struct parcel, 1);
+    parcel->link.data = parcel;
+    parcel->outbox = outbox;
+    parcel->context = context_ref(context);
+    return parcel;
 }
 
-static void letter_free(struct letter *letter)
+static void parcel_free(struct parcel *parcel)
 {
-    context_unref(letter->context);
-    g_free(letter);
+    context_unref(parcel->context);
+    g_free(parcel);
 }
 
 /* How many calls of one run stand at the front of the queue: its calls are usually delivered together. */
 static size_t count_calls_of_run(const GList *link)
 {
-    const struct letter *first = link->data;
+    const struct parcel *first = link->data;
     size_t count = 0;
     for (; link; link = link->next, count++) {
-        const struct letter *letter = link->data;
-        if (letter->is_event || strcmp(letter->ref.token, first->ref.token) != 0)
+        const struct parcel *parcel = link->data;
+        if (parcel->is_event || strcmp(parcel->ref.token, first->ref.token) != 0)
             break;
     }
     return count;
@@ -60,76 +60,76 @@ static void report_deliveries(void *data)
 {
     struct outbox *outbox = data;
     while (outbox->delivered.head) {
-        const struct letter *first = outbox->delivered.head->data;
+        const struct parcel *first = outbox->delivered.head->data;
         size_t calls = count_calls_of_run(outbox->delivered.head);
-        GString *out = store_begin(outbox->store, calls ? "published" : "announced", calls ? 4 : 3, NO_WAITER);
+        GString *out = store_begin(outbox->store, calls ? "published" : "announced", calls ? 4 : 3, NO_RECIPIENT);
         pack_text(out, NULL, first->context->tenant);
         pack_text(out, NULL, first->ref.review);
         pack_text(out, NULL, first->ref.token);
         if (calls)
             pack_array(out, 2 * calls);
         for (size_t left = MAX(calls, 1); left; left--) {
-            struct letter *letter = g_queue_pop_head_link(&outbox->delivered)->data;
+            struct parcel *parcel = g_queue_pop_head_link(&outbox->delivered)->data;
             if (calls) {
-                pack_text(out, NULL, letter->ref.step);
-                pack_integer(out, NULL, letter->ref.attempt);
+                pack_text(out, NULL, parcel->ref.step);
+                pack_integer(out, NULL, parcel->ref.attempt);
             }
-            letter_free(letter);
+            parcel_free(parcel);
         }
     }
 }
 
-static void read_view(const struct waiter *waiter, const struct reply *reply);
+static void read_view(const struct recipient *recipient, const struct reply *reply);
 
 static void on_delivery(void *data, enum kafka_delivery delivery)
 {
-    struct letter *letter = data;
-    struct outbox *outbox = letter->outbox;
+    struct parcel *parcel = data;
+    struct outbox *outbox = parcel->outbox;
     if (delivery == KAFKA_DELIVERED) {
-        g_queue_push_tail_link(&outbox->delivered, &letter->link);
+        g_queue_push_tail_link(&outbox->delivered, &parcel->link);
         timer_within(outbox->reporter, REPORT_DELAY_MS);
-    } else if (delivery == KAFKA_TOO_LARGE && letter->is_event && letter->extent < EVENT_BARE) {
-        letter->extent++;
-        GString *out = store_begin(outbox->store, "get_end", 3, WAITER(read_view, NULL, letter));
-        pack_text(out, NULL, letter->context->tenant);
-        pack_text(out, NULL, letter->ref.review);
-        pack_text(out, NULL, letter->ref.token);
+    } else if (delivery == KAFKA_TOO_LARGE && parcel->is_event && parcel->extent < EVENT_BARE) {
+        parcel->extent++;
+        GString *out = store_begin(outbox->store, "get_end", 3, RECIPIENT(read_view, NULL, parcel));
+        pack_text(out, NULL, parcel->context->tenant);
+        pack_text(out, NULL, parcel->ref.review);
+        pack_text(out, NULL, parcel->ref.token);
     } else {
-        letter_free(letter);
+        parcel_free(parcel);
     }
 }
 
 static void publish_call(void *data, const struct context *context, const struct step_ref *ref)
 {
     struct outbox *outbox = data;
-    struct letter *letter = letter_new(outbox, context);
-    letter->ref = *ref;
+    struct parcel *parcel = parcel_new(outbox, context);
+    parcel->ref = *ref;
     call_pack(ref, g_string_truncate(outbox->value, 0));
     struct kafka_record record = {.topic = TOPIC_CALLS, .value = slice_of_string(outbox->value), .context = context};
-    kafka_write(outbox->writer, &record, on_delivery, letter);
+    kafka_write(outbox->writer, &record, on_delivery, parcel);
 }
 
-static void publish_event(struct letter *letter, const struct review *review)
+static void publish_event(struct parcel *parcel, const struct review *review)
 {
     g_autoptr(GString) key = g_string_new(NULL);
     g_autoptr(GString) value = g_string_sized_new(review->findings.size + 1536);
     review_write_event_key(review->context->tenant, review->id, key);
-    review_write_event(review, letter->extent, value);
+    review_write_event(review, parcel->extent, value);
     struct kafka_record record = {.topic = TOPIC_EVENTS,
                                   .key = slice_of_string(key),
                                   .value = slice_of_string(value),
                                   .context = review->context};
-    kafka_write(letter->outbox->writer, &record, on_delivery, letter);
+    kafka_write(parcel->outbox->writer, &record, on_delivery, parcel);
 }
 
-static void read_view(const struct waiter *waiter, const struct reply *reply)
+static void read_view(const struct recipient *recipient, const struct reply *reply)
 {
-    struct letter *letter = waiter->data;
+    struct parcel *parcel = recipient->data;
     struct review review = {0};
     if (reply->value && view_read(reply->owner, reply->value, &review))
-        publish_event(letter, &review);
+        publish_event(parcel, &review);
     else
-        letter_free(letter);
+        parcel_free(parcel);
     context_unref(review.context);
 }
 
@@ -155,11 +155,11 @@ static void publish_end(void *data, const struct review *review, bool is_repeat)
 {
     struct outbox *outbox = data;
     note_end(outbox, review, is_repeat);
-    struct letter *letter = letter_new(outbox, review->context);
-    letter->is_event = true;
-    g_strlcpy(letter->ref.review, review->id, sizeof letter->ref.review);
-    g_strlcpy(letter->ref.token, review->token, sizeof letter->ref.token);
-    publish_event(letter, review);
+    struct parcel *parcel = parcel_new(outbox, review->context);
+    parcel->is_event = true;
+    g_strlcpy(parcel->ref.review, review->id, sizeof parcel->ref.review);
+    g_strlcpy(parcel->ref.token, review->token, sizeof parcel->ref.token);
+    publish_event(parcel, review);
 }
 
 struct outbox *outbox_new(struct event_base *loop, struct log *log, struct metrics *metrics,
@@ -174,7 +174,7 @@ struct outbox *outbox_new(struct event_base *loop, struct log *log, struct metri
 void outbox_free(struct outbox *outbox)
 {
     for (GList *link; (link = g_queue_pop_head_link(&outbox->delivered));)
-        letter_free(link->data);
+        parcel_free(link->data);
     timer_free(outbox->reporter);
     g_string_free(outbox->value, TRUE);
     g_free(outbox);

@@ -2,16 +2,16 @@
 
 #include "common/store/operation.h"
 
-static void read_applied(const struct waiter *waiter, const struct reply *reply)
+static void read_applied(const struct recipient *recipient, const struct reply *reply)
 {
     enum applied applied = unpack_bool(reply->value, NULL) ? APPLIED : APPLIED_NOTHING;
-    ((store_applied_fn *)waiter->done)(waiter->data, reply->value ? applied : APPLY_FAILED);
+    ((store_applied_fn *)recipient->done)(recipient->data, reply->value ? applied : APPLY_FAILED);
 }
 
 void store_apply(struct store *store, const struct context *context, const struct result *result,
                  store_applied_fn *done, void *data)
 {
-    GString *out = store_begin(store, "apply", 3, WAITER(read_applied, done, data));
+    GString *out = store_begin(store, "apply", 3, RECIPIENT(read_applied, done, data));
     store_pack_context(out, context);
     result_pack(result, out);
     if (result->outcome == OUTCOME_FAILED)
@@ -21,7 +21,7 @@ void store_apply(struct store *store, const struct context *context, const struc
 void store_finish(struct store *store, const char *tenant, const char *review, const char *token,
                   const struct report *report, const struct problem *problem)
 {
-    GString *out = store_begin(store, "finish", 4, NO_WAITER);
+    GString *out = store_begin(store, "finish", 4, NO_RECIPIENT);
     pack_text(out, NULL, tenant);
     pack_text(out, NULL, review);
     pack_text(out, NULL, token);
@@ -38,7 +38,7 @@ void store_finish(struct store *store, const char *tenant, const char *review, c
     }
 }
 
-static void read_sweep(const struct waiter *waiter, const struct reply *reply)
+static void read_sweep(const struct recipient *recipient, const struct reply *reply)
 {
     struct sweep sweep = {
         .has_more = unpack_bool(reply->value, "has_more"),
@@ -46,12 +46,12 @@ static void read_sweep(const struct waiter *waiter, const struct reply *reply)
     };
     if (reply->value)
         sweep.dead_workers = texts_read(reply->owner, reply->value, "dead_workers", &sweep.dead_count);
-    ((store_sweep_fn *)waiter->done)(waiter->data, reply->value ? &sweep : NULL);
+    ((store_sweep_fn *)recipient->done)(recipient->data, reply->value ? &sweep : NULL);
 }
 
 void store_sweep(struct store *store, bool caught_up, bool reconnected, store_sweep_fn *done, void *data)
 {
-    GString *out = store_begin(store, "sweep", 2, WAITER(read_sweep, done, data));
+    GString *out = store_begin(store, "sweep", 2, RECIPIENT(read_sweep, done, data));
     pack_bool(out, NULL, caught_up);
     pack_bool(out, NULL, reconnected);
 }

@@ -21,9 +21,9 @@ void verdict_deliver(const struct reply *reply, store_review_fn *done, void *dat
     context_unref(review.context);
 }
 
-static void read_verdict(const struct waiter *waiter, const struct reply *reply)
+static void read_verdict(const struct recipient *recipient, const struct reply *reply)
 {
-    verdict_deliver(reply, (store_review_fn *)waiter->done, waiter->data);
+    verdict_deliver(reply, (store_review_fn *)recipient->done, recipient->data);
 }
 
 void admission_limits_pack(GString *out, const struct config *config, const char *tenant_id)
@@ -52,7 +52,7 @@ static void pack_scope(GString *out, struct scope scope)
 static GString *begin_on_review(struct store *store, const char *name, struct scope scope, const char *id,
                                 size_t more_arguments, store_review_fn *done, void *data)
 {
-    GString *out = store_begin(store, name, 3 + more_arguments, WAITER(read_verdict, done, data));
+    GString *out = store_begin(store, name, 3 + more_arguments, RECIPIENT(read_verdict, done, data));
     pack_scope(out, scope);
     pack_text(out, NULL, id);
     return out;
@@ -68,7 +68,7 @@ static void pack_nonce(GString *out)
 void store_find_repeat(struct store *store, const struct config *config, const struct submission *submission,
                        store_review_fn *done, void *data)
 {
-    GString *out = store_begin(store, "find_repeat", 4, WAITER(read_verdict, done, data));
+    GString *out = store_begin(store, "find_repeat", 4, RECIPIENT(read_verdict, done, data));
     pack_text(out, NULL, submission->context->tenant);
     pack_text(out, NULL, submission->id);
     pack_text(out, NULL, submission->digest);
@@ -111,11 +111,11 @@ void store_delete(struct store *store, struct scope scope, const char *id, store
     pack_nonce(begin_on_review(store, "delete", scope, id, 1, done, data));
 }
 
-static void read_page(const struct waiter *waiter, const struct reply *reply)
+static void read_page(const struct recipient *recipient, const struct reply *reply)
 {
-    store_page_fn *done = (store_page_fn *)waiter->done;
+    store_page_fn *done = (store_page_fn *)recipient->done;
     if (!reply->value) {
-        done(waiter->data, NULL);
+        done(recipient->data, NULL);
         return;
     }
     msgpack_object_array views = unpack_array(reply->value, "reviews");
@@ -123,7 +123,7 @@ static void read_page(const struct waiter *waiter, const struct reply *reply)
     struct review_page page = {.reviews = reviews, .cursor = unpack_text(reply->owner, reply->value, "cursor")};
     for (uint32_t i = 0; i < views.size; i++)
         page.count += view_read(reply->owner, &views.ptr[i], &reviews[page.count]);
-    done(waiter->data, &page);
+    done(recipient->data, &page);
     for (size_t i = 0; i < page.count; i++)
         context_unref(reviews[i].context);
 }
@@ -131,7 +131,7 @@ static void read_page(const struct waiter *waiter, const struct reply *reply)
 void store_list(struct store *store, struct scope scope, const struct review_filter *filter, store_page_fn *done,
                 void *data)
 {
-    GString *out = store_begin(store, "list", 3, WAITER(read_page, done, data));
+    GString *out = store_begin(store, "list", 3, RECIPIENT(read_page, done, data));
     pack_scope(out, scope);
     pack_map(out, 9);
     pack_text(out, "status", filter->status);

@@ -42,21 +42,21 @@ static struct grant grant_read(struct unpacked *owner, const msgpack_object *map
     return grant;
 }
 
-static void read_claim(const struct waiter *waiter, const struct reply *reply)
+static void read_claim(const struct recipient *recipient, const struct reply *reply)
 {
-    store_claim_fn *done = (store_claim_fn *)waiter->done;
+    store_claim_fn *done = (store_claim_fn *)recipient->done;
     if (reply->value && reply->value->type == MSGPACK_OBJECT_MAP) {
         struct grant grant = grant_read(reply->owner, reply->value);
-        done(waiter->data, true, &grant);
+        done(recipient->data, true, &grant);
     } else {
-        done(waiter->data, reply->value != NULL, NULL);
+        done(recipient->data, reply->value != NULL, NULL);
     }
 }
 
 static void send_claim(struct store *store, const char *name, struct holding holding, const struct context *context,
-                       const struct step_ref *ref, struct waiter waiter)
+                       const struct step_ref *ref, struct recipient recipient)
 {
-    GString *out = store_begin(store, name, 5, waiter);
+    GString *out = store_begin(store, name, 5, recipient);
     store_pack_context(out, context);
     call_pack(ref, out);
     pack_holding(out, holding);
@@ -65,19 +65,19 @@ static void send_claim(struct store *store, const char *name, struct holding hol
 void store_claim(struct store *store, struct holding holding, const struct context *context, const struct step_ref *ref,
                  store_claim_fn *done, void *data)
 {
-    send_claim(store, "claim", holding, context, ref, WAITER(read_claim, done, data));
+    send_claim(store, "claim", holding, context, ref, RECIPIENT(read_claim, done, data));
 }
 
 /* In doubt a worker keeps what is being paid for. */
-static void read_reclaim(const struct waiter *waiter, const struct reply *reply)
+static void read_reclaim(const struct recipient *recipient, const struct reply *reply)
 {
-    ((store_reclaim_fn *)waiter->done)(waiter->data, !reply->value || unpack_bool(reply->value, NULL));
+    ((store_reclaim_fn *)recipient->done)(recipient->data, !reply->value || unpack_bool(reply->value, NULL));
 }
 
 void store_reclaim(struct store *store, struct holding holding, const struct context *context,
                    const struct step_ref *ref, store_reclaim_fn *done, void *data)
 {
-    send_claim(store, "reclaim", holding, context, ref, WAITER(read_reclaim, done, data));
+    send_claim(store, "reclaim", holding, context, ref, RECIPIENT(read_reclaim, done, data));
 }
 
 void store_release(struct store *store, struct holding holding, enum release_kind kind, const struct failure *failure,
@@ -85,7 +85,7 @@ void store_release(struct store *store, struct holding holding, enum release_kin
 {
     static const char *const kinds[] = {"reported", "handed_back", "unreported"};
     bool is_trouble = failure && (failure->kind == FAILURE_THROTTLED || failure->kind == FAILURE_OUTAGE);
-    GString *out = store_begin(store, "release", 4 + is_trouble, NO_WAITER);
+    GString *out = store_begin(store, "release", 4 + is_trouble, NO_RECIPIENT);
     pack_holding(out, holding);
     pack_text(out, NULL, kinds[kind]);
     pack_integer(out, NULL, tokens);
@@ -100,34 +100,34 @@ void store_release(struct store *store, struct holding holding, enum release_kin
 
 void store_resume(struct store *store, const char *lane)
 {
-    pack_text(store_begin(store, "resume", 1, NO_WAITER), NULL, lane);
+    pack_text(store_begin(store, "resume", 1, NO_RECIPIENT), NULL, lane);
 }
 
-static void read_done(const struct waiter *waiter, const struct reply *reply)
+static void read_done(const struct recipient *recipient, const struct reply *reply)
 {
-    ((store_done_fn *)waiter->done)(waiter->data, reply->value != NULL);
+    ((store_done_fn *)recipient->done)(recipient->data, reply->value != NULL);
 }
 
 void store_stash(struct store *store, const char *tenant, const struct step_ref *ref, struct slice payload,
                  store_done_fn *done, void *data)
 {
-    GString *out = store_begin(store, "stash", 3, WAITER(read_done, done, data));
+    GString *out = store_begin(store, "stash", 3, RECIPIENT(read_done, done, data));
     pack_text(out, NULL, tenant);
     call_pack(ref, out);
     pack_slice(out, NULL, payload);
 }
 
-static void read_plan(const struct waiter *waiter, const struct reply *reply)
+static void read_plan(const struct recipient *recipient, const struct reply *reply)
 {
-    ((store_plan_fn *)waiter->done)(waiter->data, unpack_slice(reply->value, NULL));
+    ((store_plan_fn *)recipient->done)(recipient->data, unpack_slice(reply->value, NULL));
 }
 
 void store_get_plan(struct store *store, const char *digest, store_plan_fn *done, void *data)
 {
-    pack_text(store_begin(store, "get_plan", 1, WAITER(read_plan, done, data)), NULL, digest);
+    pack_text(store_begin(store, "get_plan", 1, RECIPIENT(read_plan, done, data)), NULL, digest);
 }
 
-static void read_heartbeat(const struct waiter *waiter, const struct reply *reply)
+static void read_heartbeat(const struct recipient *recipient, const struct reply *reply)
 {
     struct heartbeat heartbeat = {
         .lease_is_new = unpack_bool(reply->value, "lease_is_new"),
@@ -137,34 +137,34 @@ static void read_heartbeat(const struct waiter *waiter, const struct reply *repl
     };
     if (reply->value)
         heartbeat.aborted_tokens = texts_read(reply->owner, reply->value, "aborted", &heartbeat.aborted_count);
-    ((store_heartbeat_fn *)waiter->done)(waiter->data, reply->value ? &heartbeat : NULL);
+    ((store_heartbeat_fn *)recipient->done)(recipient->data, reply->value ? &heartbeat : NULL);
 }
 
 void store_heartbeat(struct store *store, const char *worker, int64_t slots, int64_t lease_ms, bool has_spare,
                      store_heartbeat_fn *done, void *data)
 {
-    GString *out = store_begin(store, "heartbeat", 4, WAITER(read_heartbeat, done, data));
+    GString *out = store_begin(store, "heartbeat", 4, RECIPIENT(read_heartbeat, done, data));
     pack_text(out, NULL, worker);
     pack_integer(out, NULL, slots);
     pack_integer(out, NULL, lease_ms);
     pack_bool(out, NULL, has_spare);
 }
 
-static void read_holdings(const struct waiter *waiter, const struct reply *reply)
+static void read_holdings(const struct recipient *recipient, const struct reply *reply)
 {
     msgpack_object_array items = unpack_array(reply->value, NULL);
     g_autofree uint64_t *serials = g_new(uint64_t, items.size);
     for (uint32_t i = 0; i < items.size; i++)
         serials[i] = (uint64_t)unpack_integer(&items.ptr[i], NULL);
-    ((store_holdings_fn *)waiter->done)(waiter->data, serials, items.size);
+    ((store_holdings_fn *)recipient->done)(recipient->data, serials, items.size);
 }
 
 void store_list_holdings(struct store *store, const char *worker, store_holdings_fn *done, void *data)
 {
-    pack_text(store_begin(store, "list_holdings", 1, WAITER(read_holdings, done, data)), NULL, worker);
+    pack_text(store_begin(store, "list_holdings", 1, RECIPIENT(read_holdings, done, data)), NULL, worker);
 }
 
 void store_leave(struct store *store, const char *worker)
 {
-    pack_text(store_begin(store, "leave", 1, NO_WAITER), NULL, worker);
+    pack_text(store_begin(store, "leave", 1, NO_RECIPIENT), NULL, worker);
 }

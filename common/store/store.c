@@ -37,7 +37,7 @@ struct attachment {
 
 struct batch {
     GString *operations;
-    GArray *waiters;
+    GArray *recipients;
     GArray *attachments;
     size_t attached_bytes;
     int64_t replicas;
@@ -73,7 +73,7 @@ static struct batch *batch_new(void)
 {
     struct batch *batch = g_new0(struct batch, 1);
     batch->operations = g_string_set_size(g_string_sized_new(2048), LIST_HEADER_BYTES);
-    batch->waiters = g_array_new(FALSE, FALSE, sizeof(struct waiter));
+    batch->recipients = g_array_new(FALSE, FALSE, sizeof(struct recipient));
     batch->attachments = g_array_new(FALSE, FALSE, sizeof(struct attachment));
     g_array_set_clear_func(batch->attachments, attachment_clear);
     batch->opened_ms = clock_steady_ms();
@@ -85,14 +85,14 @@ static void end_batch(struct store *store, struct unpacked *reply, bool is_repli
 {
     struct batch *batch = g_queue_pop_head(&store->batches);
     msgpack_object_array replies = unpack_array(reply ? &reply->root : NULL, "replies");
-    for (unsigned i = 0; i < batch->waiters->len; i++) {
-        const struct waiter *waiter = &g_array_index(batch->waiters, struct waiter, i);
+    for (unsigned i = 0; i < batch->recipients->len; i++) {
+        const struct recipient *recipient = &g_array_index(batch->recipients, struct recipient, i);
         const msgpack_object *value = i < replies.size ? unpack_array(&replies.ptr[i], NULL).ptr : NULL;
-        if (waiter->read)
-            waiter->read(waiter, &(struct reply){reply, value, is_replicated});
+        if (recipient->read)
+            recipient->read(recipient, &(struct reply){reply, value, is_replicated});
     }
     g_string_free(batch->operations, TRUE);
-    g_array_unref(batch->waiters);
+    g_array_unref(batch->recipients);
     g_array_unref(batch->attachments);
     g_bytes_unref(batch->reply);
     g_free(batch);
@@ -176,7 +176,7 @@ static bool send_batch(struct store *store, struct batch *batch)
     if (!redis_is_up(store->redis))
         return false;
     batch->was_sent = true;
-    uint32_t count = GUINT32_TO_BE(batch->waiters->len);
+    uint32_t count = GUINT32_TO_BE(batch->recipients->len);
     batch->operations->str[0] = (char)0xdd; /* array 32 */
     memcpy(batch->operations->str + 1, &count, sizeof count);
 
@@ -199,7 +199,7 @@ static bool is_overdue(const struct store *store, const struct batch *batch)
 
 static bool takes_more(const struct batch *batch)
 {
-    return batch && !batch->was_sent && batch->waiters->len < MAX_BATCH_OPERATIONS &&
+    return batch && !batch->was_sent && batch->recipients->len < MAX_BATCH_OPERATIONS &&
            batch->operations->len + batch->attached_bytes < MAX_BATCH_BYTES;
 }
 
@@ -220,21 +220,21 @@ static void send_next(void *data)
         timer_start(store->sender, linger_ms);
         return;
     }
-    traffic_count(&store->traffic, batch->waiters->len, now_ms);
+    traffic_count(&store->traffic, batch->recipients->len, now_ms);
     store->awaits_reply = !store->is_paused && send_batch(store, batch);
     store->is_paused = false;
     if (!store->awaits_reply)
         timer_start(store->sender, PAUSE_MS);
 }
 
-GString *store_begin(struct store *store, const char *name, size_t argument_count, struct waiter waiter)
+GString *store_begin(struct store *store, const char *name, size_t argument_count, struct recipient recipient)
 {
     if (g_queue_is_empty(&store->batches))
         timer_soon(store->sender);
     if (!takes_more(g_queue_peek_tail(&store->batches)))
         g_queue_push_tail(&store->batches, batch_new());
     struct batch *batch = g_queue_peek_tail(&store->batches);
-    g_array_append_val(batch->waiters, waiter);
+    g_array_append_val(batch->recipients, recipient);
     pack_array(batch->operations, 1 + argument_count);
     pack_text(batch->operations, NULL, name);
     return batch->operations;

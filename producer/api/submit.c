@@ -3,47 +3,47 @@
 #include "producer/intake/waiting_room.h"
 #include "producer/request/multipart.h"
 
-struct post {
+struct upload {
     struct visit *visit;
     struct job job;
     struct waiter waiter;
 };
 
-static void post_free(struct post *post)
+static void upload_free(struct upload *upload)
 {
-    job_clear(&post->job);
-    g_free(post);
+    job_clear(&upload->job);
+    g_free(upload);
 }
 
-static void answer(struct post *post, enum job_outcome outcome, const struct review *review)
+static void answer(struct upload *upload, enum job_outcome outcome, const struct review *review)
 {
-    struct visit *visit = post->visit;
-    job_conclude(&post->job, outcome);
+    struct visit *visit = upload->visit;
+    job_conclude(&upload->job, outcome);
     if (outcome == JOB_ACCEPTED || outcome == JOB_REPEATED)
         visit_respond_review(visit, outcome == JOB_ACCEPTED ? 202 : 200, review);
     else
-        visit_refuse(visit, &post->job.problem);
-    post_free(post);
+        visit_refuse(visit, &upload->job.problem);
+    upload_free(upload);
 }
 
 static void on_verdict(void *data, enum verdict verdict, const struct review *review)
 {
-    struct post *post = data;
-    answer(post, job_judge(&post->job, verdict), review);
+    struct upload *upload = data;
+    answer(upload, job_judge(&upload->job, verdict), review);
 }
 
 static void on_gone(void *data)
 {
-    struct post *post = data;
-    waiting_room_give_up(&post->waiter);
+    struct upload *upload = data;
+    waiting_room_give_up(&upload->waiter);
 }
 
-static void offer(struct post *post)
+static void offer(struct upload *upload)
 {
-    struct api_server *api = post->visit->api;
-    post->waiter = (struct waiter){.job = &post->job, .done = on_verdict, .data = post};
-    http_on_gone(post->visit->exchange, on_gone, post);
-    waiting_room_offer(api->room, &post->waiter, api->role->config->admission.wait_ms);
+    struct api_server *api = upload->visit->api;
+    upload->waiter = (struct waiter){.job = &upload->job, .done = on_verdict, .data = upload};
+    http_on_gone(upload->visit->exchange, on_gone, upload);
+    waiting_room_offer(api->room, &upload->waiter, api->role->config->admission.wait_ms);
 }
 
 static void on_repeat_sought(void *data, enum verdict verdict, const struct review *review)
@@ -57,25 +57,25 @@ static void on_repeat_sought(void *data, enum verdict verdict, const struct revi
 /* A repeat needs no room, so it does not join the line: a 429 would tell its caller that nothing is stored. */
 static void on_read(void *data)
 {
-    struct post *post = data;
-    struct api_server *api = post->visit->api;
-    if (!post->job.is_valid)
-        answer(post, JOB_INVALID, NULL);
-    else if (post->job.request.id[0] && waiting_room_has_line(api->room, post->job.context->tenant))
-        store_find_repeat(api->intake->store, api->role->config, &post->job.submission, on_repeat_sought, post);
+    struct upload *upload = data;
+    struct api_server *api = upload->visit->api;
+    if (!upload->job.is_valid)
+        answer(upload, JOB_INVALID, NULL);
+    else if (upload->job.request.id[0] && waiting_room_has_line(api->room, upload->job.context->tenant))
+        store_find_repeat(api->intake->store, api->role->config, &upload->job.submission, on_repeat_sought, upload);
     else
-        offer(post);
+        offer(upload);
 }
 
 static void on_body(void *data, GBytes *body, const struct problem *problem)
 {
-    struct post *post = data;
+    struct upload *upload = data;
     if (!body) {
-        visit_refuse(post->visit, problem);
-        post_free(post);
+        visit_refuse(upload->visit, problem);
+        upload_free(upload);
         return;
     }
-    job_read(&post->job, body);
+    job_read(&upload->job, body);
 }
 
 void route_submit(struct visit *visit)
@@ -89,8 +89,8 @@ void route_submit(struct visit *visit)
     /* Any other type is read as JSON, since `curl -d` calls its data a form. */
     const char *content_type = http_request_header(visit->exchange, "Content-Type");
     bool is_multipart = multipart_is_named_by(content_type);
-    struct post *post = g_new(struct post, 1);
-    *post = (struct post){
+    struct upload *upload = g_new(struct upload, 1);
+    *upload = (struct upload){
         .visit = visit,
         .job = {.intake = visit->api->intake,
                 .context = context,
@@ -98,9 +98,9 @@ void route_submit(struct visit *visit)
                 .format = is_multipart ? JOB_MULTIPART : JOB_JSON,
                 .content_type = is_multipart ? g_strdup(content_type) : NULL,
                 .on_read = on_read,
-                .data = post},
+                .data = upload},
     };
-    random_hex(post->job.default_id, sizeof post->job.default_id);
+    random_hex(upload->job.default_id, sizeof upload->job.default_id);
     http_set_owner(visit->exchange, context->tenant);
-    http_read_body(visit->exchange, MAX_BODY_BYTES, on_body, post);
+    http_read_body(visit->exchange, MAX_BODY_BYTES, on_body, upload);
 }

@@ -35,14 +35,14 @@ struct kafka_intake {
     struct feed requests;
     struct feed deferred;
     struct waiting_room *room;
-    GQueue resting; /* struct delivery: to be tried again at the next tick */
+    GQueue resting; /* struct arrival: to be tried again at the next tick */
     struct timer *tick;
     int64_t round_bytes_left;
     GHashTable *tally; /* tenant to the bytes (size_t) that it deferred in this period */
     int64_t tally_until_ms;
 };
 
-struct delivery {
+struct arrival {
     struct feed *feed;
     struct kafka_message *message;
     struct job job;
@@ -72,38 +72,38 @@ static bool is_cut_off(void *data)
     return !intake_is_up(((const struct feed *)data)->kafka->intake);
 }
 
-static void delivery_free(struct delivery *delivery)
+static void arrival_free(struct arrival *arrival)
 {
-    delivery->feed->count--;
-    delivery->feed->bytes -= delivery->job.size;
-    job_clear(&delivery->job);
-    g_free(delivery);
+    arrival->feed->count--;
+    arrival->feed->bytes -= arrival->job.size;
+    job_clear(&arrival->job);
+    g_free(arrival);
 }
 
-static void settle(struct delivery *delivery)
+static void settle(struct arrival *arrival)
 {
-    job_conclude(&delivery->job, delivery->outcome);
-    kafka_reader_settle(delivery->feed->reader, delivery->message);
-    kafka_reader_wake(delivery->feed->reader);
-    delivery_free(delivery);
+    job_conclude(&arrival->job, arrival->outcome);
+    kafka_reader_settle(arrival->feed->reader, arrival->message);
+    kafka_reader_wake(arrival->feed->reader);
+    arrival_free(arrival);
 }
 
-static void rest(struct delivery *delivery)
+static void rest(struct arrival *arrival)
 {
-    g_queue_push_tail(&delivery->feed->kafka->resting, delivery);
+    g_queue_push_tail(&arrival->feed->kafka->resting, arrival);
 }
 
 static void on_written(void *data, enum kafka_delivery result)
 {
-    struct delivery *delivery = data;
+    struct arrival *arrival = data;
     if (result == KAFKA_TOO_LARGE)
-        log_warning_rarely(delivery->job.intake->role->log, "deferred_too_large",
+        log_warning_rarely(arrival->job.intake->role->log, "deferred_too_large",
                            "a job is too large for the deferred topic, and waits in memory: give that topic the "
                            "`max.message.bytes` of the requests topic");
     if (result == KAFKA_DELIVERED)
-        settle(delivery);
+        settle(arrival);
     else
-        rest(delivery);
+        rest(arrival);
 }
 
 /* Returns what the tenant had deferred before. */
@@ -123,42 +123,42 @@ static size_t tally(struct kafka_intake *kafka, const char *tenant, size_t bytes
     return *total - bytes;
 }
 
-static void defer(struct delivery *delivery)
+static void defer(struct arrival *arrival)
 {
-    struct kafka_intake *kafka = delivery->feed->kafka;
-    size_t bytes = MAX(delivery->job.size, MIN_ROUND_BYTES);
-    bool has_long_backlog = tally(kafka, delivery->job.context->tenant, bytes) >= SHORT_BACKLOG_BYTES;
-    if (delivery->feed == &kafka->deferred)
+    struct kafka_intake *kafka = arrival->feed->kafka;
+    size_t bytes = MAX(arrival->job.size, MIN_ROUND_BYTES);
+    bool has_long_backlog = tally(kafka, arrival->job.context->tenant, bytes) >= SHORT_BACKLOG_BYTES;
+    if (arrival->feed == &kafka->deferred)
         kafka->round_bytes_left -= (int64_t)bytes;
-    delivery->outcome = JOB_DEFERRED;
-    kafka_job_defer(&delivery->job, delivery->message, has_long_backlog, on_written, delivery);
+    arrival->outcome = JOB_DEFERRED;
+    kafka_job_defer(&arrival->job, arrival->message, has_long_backlog, on_written, arrival);
 }
 
 static void on_verdict(void *data, enum verdict verdict, G_GNUC_UNUSED const struct review *review)
 {
-    struct delivery *delivery = data;
-    delivery->outcome = job_judge(&delivery->job, verdict);
-    if (delivery->outcome == JOB_ACCEPTED || delivery->outcome == JOB_REPEATED)
-        settle(delivery);
-    else if (delivery->outcome == JOB_UNAVAILABLE || is_closing(delivery->feed->kafka))
-        rest(delivery);
-    else if (delivery->outcome == JOB_NO_ROOM)
-        defer(delivery);
+    struct arrival *arrival = data;
+    arrival->outcome = job_judge(&arrival->job, verdict);
+    if (arrival->outcome == JOB_ACCEPTED || arrival->outcome == JOB_REPEATED)
+        settle(arrival);
+    else if (arrival->outcome == JOB_UNAVAILABLE || is_closing(arrival->feed->kafka))
+        rest(arrival);
+    else if (arrival->outcome == JOB_NO_ROOM)
+        defer(arrival);
     else
-        kafka_job_refuse(&delivery->job, on_written, delivery);
+        kafka_job_refuse(&arrival->job, on_written, arrival);
 }
 
 static void attempt(void *data)
 {
-    struct delivery *delivery = data;
-    struct kafka_intake *kafka = delivery->feed->kafka;
+    struct arrival *arrival = data;
+    struct kafka_intake *kafka = arrival->feed->kafka;
     if (is_closing(kafka)) {
-        rest(delivery);
-    } else if (delivery->job.is_valid) {
-        waiting_room_offer(kafka->room, &delivery->waiter, delivery->feed == &kafka->deferred ? DEFERRED_WAIT_MS : 0);
+        rest(arrival);
+    } else if (arrival->job.is_valid) {
+        waiting_room_offer(kafka->room, &arrival->waiter, arrival->feed == &kafka->deferred ? DEFERRED_WAIT_MS : 0);
     } else {
-        delivery->outcome = JOB_INVALID;
-        kafka_job_refuse(&delivery->job, on_written, delivery);
+        arrival->outcome = JOB_INVALID;
+        kafka_job_refuse(&arrival->job, on_written, arrival);
     }
 }
 
@@ -172,8 +172,8 @@ static void on_message(void *data, struct kafka_message *message)
         dead_letters_send(intake->role->dead_letters, feed->reader, message, &problem);
         return;
     }
-    struct delivery *delivery = g_new(struct delivery, 1);
-    *delivery = (struct delivery){
+    struct arrival *arrival = g_new(struct arrival, 1);
+    *arrival = (struct arrival){
         .feed = feed,
         .message = message,
         .job = {.intake = intake,
@@ -181,20 +181,20 @@ static void on_message(void *data, struct kafka_message *message)
                 .span_kind = SPAN_CONSUMER,
                 .format = body_is_msgpack(message->value) ? JOB_MSGPACK : JOB_JSON,
                 .on_read = attempt,
-                .data = delivery},
-        .waiter = {.job = &delivery->job, .done = on_verdict, .data = delivery},
+                .data = arrival},
+        .waiter = {.job = &arrival->job, .done = on_verdict, .data = arrival},
     };
-    kafka_job_default_id(intake->role->config, message, delivery->job.default_id);
+    kafka_job_default_id(intake->role->config, message, arrival->job.default_id);
     feed->count++;
     feed->bytes += message->value.size;
-    job_read(&delivery->job, g_bytes_new_static(message->value.data, message->value.size));
+    job_read(&arrival->job, g_bytes_new_static(message->value.data, message->value.size));
 }
 
 static void abandon_resting(struct kafka_intake *kafka)
 {
-    for (struct delivery *delivery; (delivery = g_queue_pop_head(&kafka->resting));) {
-        kafka_reader_abandon(delivery->feed->reader, delivery->message);
-        delivery_free(delivery);
+    for (struct arrival *arrival; (arrival = g_queue_pop_head(&kafka->resting));) {
+        kafka_reader_abandon(arrival->feed->reader, arrival->message);
+        arrival_free(arrival);
     }
 }
 

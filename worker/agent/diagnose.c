@@ -43,7 +43,7 @@ static const struct {
     enum failure_kind kind;
     const char *code;
     const char *message;
-} verdicts[] = {
+} diagnoses[] = {
     [AILMENT_REJECTED] = {FAILURE_FINAL, "endpoint_rejected", "the endpoint rejected the request"},
     [AILMENT_PASSING] = {FAILURE_PASSING, "endpoint_error", "the endpoint reported an error"},
     [AILMENT_THROTTLED] = {FAILURE_THROTTLED, "throttled", "the endpoint asked for less traffic"},
@@ -173,12 +173,12 @@ char *diagnose_error(int status, const char *should_retry, struct slice body, st
     struct complaint complaint = read_complaint(json);
     enum ailment ailment = ailment_of(status, &complaint);
 
-    failure->kind = verdicts[ailment].kind;
+    failure->kind = diagnoses[ailment].kind;
     if (ailment == AILMENT_REJECTED && g_strcmp0(should_retry, "true") == 0)
         failure->kind = FAILURE_PASSING;
     if (failure->kind != FAILURE_OUTAGE && g_strcmp0(should_retry, "false") == 0)
         failure->kind = FAILURE_FINAL;
-    problem_set(&failure->problem, verdicts[ailment].code, "%s (HTTP %d)", verdicts[ailment].message, status);
+    problem_set(&failure->problem, diagnoses[ailment].code, "%s (HTTP %d)", diagnoses[ailment].message, status);
 
     if (!json)
         return plain_words(body);

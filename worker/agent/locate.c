@@ -10,7 +10,7 @@
 #define MAX_TRIES 32           /* occurrences of one quote that are looked at for a better one */
 
 /* Bytes of the text; `end` is 0 where there is none. */
-struct span {
+struct stretch {
     size_t start;
     size_t end;
 };
@@ -28,16 +28,16 @@ static bool splits_word(struct slice text, size_t offset)
 }
 
 /* "Clause 1" is not meant to be the start of "Clause 12", if it also stands by itself. */
-static struct span find_exact(struct locator *locator, struct slice quote, size_t from)
+static struct stretch find_exact(struct locator *locator, struct slice quote, size_t from)
 {
     struct slice text = locator->exact.text;
     size_t first = haystack_find(&locator->exact, quote, from), start = first;
     for (unsigned tries = 0; start != NOT_FOUND && tries < MAX_TRIES; tries++) {
         if (!splits_word(text, start) && !splits_word(text, start + quote.size))
-            return (struct span){start, start + quote.size};
+            return (struct stretch){start, start + quote.size};
         start = haystack_find(&locator->exact, quote, start + 1);
     }
-    return first == NOT_FOUND ? (struct span){0} : (struct span){first, first + quote.size};
+    return first == NOT_FOUND ? (struct stretch){0} : (struct stretch){first, first + quote.size};
 }
 
 static struct slice strip(struct slice quote, const char *marks)
@@ -83,10 +83,10 @@ static size_t follow_pieces(struct slice text, struct slice rest, size_t end)
     return end;
 }
 
-static struct span find_pieces(struct haystack *folded, struct slice rest, size_t from)
+static struct stretch find_pieces(struct haystack *folded, struct slice rest, size_t from)
 {
     struct slice first = take_piece(&rest);
-    struct span best = {0};
+    struct stretch best = {0};
     for (unsigned tries = 0; tries < MAX_TRIES; tries++) {
         size_t start = haystack_find(folded, first, from);
         if (start == NOT_FOUND || (best.end && start >= best.end))
@@ -94,13 +94,13 @@ static struct span find_pieces(struct haystack *folded, struct slice rest, size_
         /* A later start that reaches the same end omits less. */
         size_t end = follow_pieces(folded->text, rest, start + first.size);
         if (end && (!best.end || end == best.end))
-            best = (struct span){start, end};
+            best = (struct stretch){start, end};
         from = start + 1;
     }
     return best;
 }
 
-static struct span find_folded(struct locator *locator, struct slice quote, size_t from)
+static struct stretch find_folded(struct locator *locator, struct slice quote, size_t from)
 {
     if (!locator->fold.text) {
         locator->fold = fold_new(locator->exact.text);
@@ -109,34 +109,36 @@ static struct span find_folded(struct locator *locator, struct slice quote, size
     struct fold fold = fold_new(quote);
     struct slice needle = slice_of_string(fold.text);
     size_t start = haystack_find(&locator->folded, needle, from);
-    struct span span = {start, start + needle.size};
+    struct stretch stretch = {start, start + needle.size};
     if (start == NOT_FOUND)
-        span = find_pieces(&locator->folded, strip(needle, "'.,;"), from);
+        stretch = find_pieces(&locator->folded, strip(needle, "'.,;"), from);
     fold_clear(&fold);
-    return span;
+    return stretch;
 }
 
 /* How far the search for one finding's quote has come, for when the finding is given again. */
 struct progress {
     bool is_folded;
     size_t from;
-    struct span last;
+    struct stretch last;
 };
 
-static struct span find(struct locator *locator, struct slice quote, struct progress *progress)
+static struct stretch find(struct locator *locator, struct slice quote, struct progress *progress)
 {
-    struct span span = progress->is_folded ? (struct span){0} : find_exact(locator, quote, progress->from);
-    if (!span.end && !progress->last.end)
+    struct stretch stretch = progress->is_folded ? (struct stretch){0} : find_exact(locator, quote, progress->from);
+    if (!stretch.end && !progress->last.end)
         progress->is_folded = true;
     if (progress->is_folded)
-        span = find_folded(locator, quote, progress->from);
-    progress->from = span.end ? span.end : SIZE_MAX / 2;
-    if (span.end && progress->is_folded) {
-        struct slice first = fold_origin(&locator->fold, span.start), last = fold_origin(&locator->fold, span.end - 1);
-        span = (struct span){first.data - locator->exact.text.data, last.data + last.size - locator->exact.text.data};
+        stretch = find_folded(locator, quote, progress->from);
+    progress->from = stretch.end ? stretch.end : SIZE_MAX / 2;
+    if (stretch.end && progress->is_folded) {
+        struct slice first = fold_origin(&locator->fold, stretch.start),
+                     last = fold_origin(&locator->fold, stretch.end - 1);
+        stretch =
+            (struct stretch){first.data - locator->exact.text.data, last.data + last.size - locator->exact.text.data};
     }
-    if (span.end)
-        progress->last = span;
+    if (stretch.end)
+        progress->last = stretch;
     return progress->last;
 }
 
@@ -159,7 +161,7 @@ static gboolean equal_findings(const void *left, const void *right)
     return slices_equal(a->quote, b->quote) && slices_equal(a->message, b->message) && slices_equal(a->rule, b->rule);
 }
 
-/* One end of a span, and where its count of characters goes. */
+/* One end of a stretch, and where its count of characters goes. */
 struct edge {
     size_t offset;
     int64_t *character;
@@ -206,10 +208,10 @@ void locate_quotes(struct slice text, const struct part *part, struct finding *f
         struct progress *progress = g_hash_table_lookup(seen, &findings[i]);
         if (!progress)
             g_hash_table_insert(seen, &findings[i], progress = &progresses[i]);
-        struct span span = find(&locator, findings[i].quote, progress);
-        if (span.end) {
-            edges[edge_count++] = (struct edge){span.start, &location->start, &location->page};
-            edges[edge_count++] = (struct edge){span.end, &location->end, NULL};
+        struct stretch stretch = find(&locator, findings[i].quote, progress);
+        if (stretch.end) {
+            edges[edge_count++] = (struct edge){stretch.start, &location->start, &location->page};
+            edges[edge_count++] = (struct edge){stretch.end, &location->end, NULL};
         }
     }
     if (edge_count)

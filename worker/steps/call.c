@@ -27,7 +27,7 @@
 #define WORK_FACTOR 4
 
 /* What a call gains once its transfer has ended. */
-struct ending {
+struct conclusion {
     bool has_failed;
     struct failure failure;
     char *complaint; /* the endpoint's own words */
@@ -48,14 +48,14 @@ struct call {
     bool is_unproven;
     bool is_aborted;
     struct reply reply;
-    struct ending *ending;
+    struct conclusion *conclusion;
 };
 
 static void end(void *data)
 {
     struct call *call = data;
     struct step *step = call->step;
-    struct ending *ending = call->ending;
+    struct conclusion *conclusion = call->conclusion;
     const struct endpoint *endpoint = call->question.endpoint;
 
     step->usage = call->reply.usage;
@@ -65,25 +65,25 @@ static void end(void *data)
     step->model = call->reply.model ? g_steal_pointer(&call->reply.model) : g_strdup(endpoint->model);
     reply_clear(&call->reply);
     g_free(call);
-    answer_clear(&ending->answer);
-    g_bytes_unref(ending->text);
-    g_free(ending->complaint);
+    answer_clear(&conclusion->answer);
+    g_bytes_unref(conclusion->text);
+    g_free(conclusion->complaint);
 
-    if (ending->has_failed)
-        step_fail(step, &ending->failure);
+    if (conclusion->has_failed)
+        step_fail(step, &conclusion->failure);
     else
-        step_succeed(step, ending->payload);
-    g_free(ending);
+        step_succeed(step, conclusion->payload);
+    g_free(conclusion);
 }
 
 static void fail(struct call *call, enum failure_kind kind, const char *code, const char *message)
 {
-    if (!call->ending)
-        call->ending = g_new0(struct ending, 1);
-    if (!call->ending->has_failed) {
-        call->ending->has_failed = true;
-        call->ending->failure.kind = kind;
-        problem_set(&call->ending->failure.problem, code, "%s", message);
+    if (!call->conclusion)
+        call->conclusion = g_new0(struct conclusion, 1);
+    if (!call->conclusion->has_failed) {
+        call->conclusion->has_failed = true;
+        call->conclusion->failure.kind = kind;
+        problem_set(&call->conclusion->failure.problem, code, "%s", message);
     }
     end(call);
 }
@@ -102,16 +102,16 @@ static void fail_for_lost_text(struct call *call)
 static void conclude(void *data)
 {
     struct call *call = data;
-    struct ending *ending = call->ending;
-    struct slice text = slice_of_bytes(ending->text);
-    if (ending->has_failed) {
-        redact(ending->complaint, &call->question, text, &ending->failure.problem);
+    struct conclusion *conclusion = call->conclusion;
+    struct slice text = slice_of_bytes(conclusion->text);
+    if (conclusion->has_failed) {
+        redact(conclusion->complaint, &call->question, text, &conclusion->failure.problem);
         return;
     }
-    GArray *findings = ending->answer.findings;
-    if (ending->answer.has_quotes)
+    GArray *findings = conclusion->answer.findings;
+    if (conclusion->answer.has_quotes)
         locate_quotes(text, &call->step->grant->part, &g_array_index(findings, struct finding, 0), findings->len);
-    ending->payload = answer_pack(&ending->answer);
+    conclusion->payload = answer_pack(&conclusion->answer);
 }
 
 static size_t answer_bytes(const struct call *call)
@@ -132,7 +132,7 @@ static void on_text_again(void *data, const struct excerpt *excerpt)
         fail_for_lost_text(call);
         return;
     }
-    call->ending->text = g_bytes_ref(excerpt->raw);
+    call->conclusion->text = g_bytes_ref(excerpt->raw);
     offload(call, g_bytes_get_size(excerpt->raw) + answer_bytes(call), conclude, end);
 }
 
@@ -145,12 +145,12 @@ static void get_text(struct call *call, enum excerpt_form form, void (*ready)(vo
 static void on_judged(void *data)
 {
     struct call *call = data;
-    const struct ending *ending = call->ending;
+    const struct conclusion *conclusion = call->conclusion;
     if (call->is_aborted)
         fail_as_aborted(call);
-    else if (ending->has_failed ? ending->complaint != NULL : ending->answer.has_quotes)
+    else if (conclusion->has_failed ? conclusion->complaint != NULL : conclusion->answer.has_quotes)
         get_text(call, EXCERPT_RAW, on_text_again);
-    else if (ending->has_failed)
+    else if (conclusion->has_failed)
         end(call);
     else
         offload(call, answer_bytes(call), conclude, end);
@@ -160,10 +160,11 @@ static void on_judged(void *data)
 static void read_answer(void *data)
 {
     struct call *call = data;
-    struct ending *ending = call->ending;
-    ending->failure.kind = FAILURE_PASSING;
-    ending->has_failed = !answer_read(&call->reply, &call->question, &ending->answer, &ending->failure.problem);
-    ending->complaint = g_steal_pointer(&ending->answer.complaint);
+    struct conclusion *conclusion = call->conclusion;
+    conclusion->failure.kind = FAILURE_PASSING;
+    conclusion->has_failed =
+        !answer_read(&call->reply, &call->question, &conclusion->answer, &conclusion->failure.problem);
+    conclusion->complaint = g_steal_pointer(&conclusion->answer.complaint);
 }
 
 static void prove(struct call *call)
@@ -209,12 +210,12 @@ static bool on_data(void *data, struct http_transfer *transfer, struct slice byt
 
 static void diagnose_response(struct call *call, const struct http_transfer *transfer)
 {
-    struct ending *ending = call->ending;
+    struct conclusion *conclusion = call->conclusion;
     struct slice body = call->reply.body ? slice_of_string(call->reply.body) : (struct slice){0};
-    ending->complaint =
-        diagnose_error(http_status(transfer), http_header(transfer, "x-should-retry"), body, &ending->failure);
+    conclusion->complaint =
+        diagnose_error(http_status(transfer), http_header(transfer, "x-should-retry"), body, &conclusion->failure);
     g_autofree char *milliseconds = g_strdup(http_header(transfer, "retry-after-ms"));
-    ending->failure.retry_after_ms =
+    conclusion->failure.retry_after_ms =
         diagnose_wait_ms(milliseconds, http_header(transfer, "Retry-After"), clock_unix_ms());
 }
 
@@ -222,7 +223,7 @@ static void on_done(void *data, struct http_transfer *transfer, enum http_end ho
 {
     struct call *call = data;
     struct reply *reply = &call->reply;
-    struct ending *ending = call->ending = g_new0(struct ending, 1);
+    struct conclusion *conclusion = call->conclusion = g_new0(struct conclusion, 1);
     call->transfer = NULL;
     g_clear_pointer(&call->timer, timer_free);
     int status = http_status(transfer);
@@ -236,12 +237,12 @@ static void on_done(void *data, struct http_transfer *transfer, enum http_end ho
     if ((status >= 300 && how != HTTP_UNREACHABLE) || reply->fault == FAULT_REPORTED) {
         diagnose_response(call, transfer);
     } else if (how != HTTP_ANSWERED && how != HTTP_STOPPED && !reply->has_ended && reply->stop == STOP_FINISHED) {
-        diagnose_transfer(how, detail, &ending->failure);
-    } else if (reply_is_complete(reply, call->least_input_tokens, &ending->failure)) {
+        diagnose_transfer(how, detail, &conclusion->failure);
+    } else if (reply_is_complete(reply, call->least_input_tokens, &conclusion->failure)) {
         offload(call, answer_bytes(call), read_answer, on_judged);
         return;
     }
-    ending->has_failed = true;
+    conclusion->has_failed = true;
     on_judged(call);
 }
 
