@@ -44,4 +44,4 @@ struct cause cause_read(struct unpacked *owner, const msgpack_object *map, const
 const char *const *texts_read(struct unpacked *owner, const msgpack_object *map, const char *key, size_t *count);
 
 /* Hands what a batch made due to the handlers. */
-void outbox_read(struct unpacked *batch_reply, const struct store_options *options);
+void due_hand_over(struct unpacked *batch_reply, const struct store_options *options);

@@ -1,6 +1,5 @@
-/* replies.c: reading the outbox that comes back from the script, and what several replies have in them. */
+/* replies.c: values that several operations get back from the script. */
 #include "common/store/operation.h"
-#include "common/store/results.h"
 
 const char *const *texts_read(struct unpacked *owner, const msgpack_object *map, const char *key, size_t *count)
 {
@@ -23,101 +22,4 @@ struct cause cause_read(struct unpacked *owner, const msgpack_object *map, const
         .agent = unpack_text(owner, cause, "agent"),
         .endpoint = unpack_text(owner, cause, "endpoint"),
     };
-}
-
-static const struct context *context_read(const msgpack_object *map, const char *key)
-{
-    struct problem problem;
-    return context_unpack(unpack_slice(map, key), &problem);
-}
-
-/* Each is {context, review, token, step, run, attempt}. */
-static void read_calls(msgpack_object_array calls, const struct store_handlers *handlers)
-{
-    for (uint32_t i = 0; i < calls.size; i++) {
-        const msgpack_object *call = unpack_array(&calls.ptr[i], NULL).ptr;
-        const struct context *context CONTEXT_AUTO = context_read(&call[0], NULL);
-        struct step_ref ref;
-        slice_copy(unpack_slice(&call[1], NULL), ref.review, sizeof ref.review);
-        slice_copy(unpack_slice(&call[2], NULL), ref.token, sizeof ref.token);
-        slice_copy(unpack_slice(&call[3], NULL), ref.step, sizeof ref.step);
-        ref.run = (unsigned)unpack_integer(&call[4], NULL);
-        ref.attempt = (unsigned)unpack_integer(&call[5], NULL);
-        if (context)
-            handlers->on_call(handlers->data, context, &ref);
-    }
-}
-
-static void read_ends(struct unpacked *owner, msgpack_object_array ends, const struct store_handlers *handlers)
-{
-    for (uint32_t i = 0; i < ends.size; i++) {
-        struct review review;
-        if (view_read(owner, &ends.ptr[i], &review))
-            handlers->on_end(handlers->data, &review, unpack_bool(&ends.ptr[i], "is_repeat"));
-        context_unref(review.context);
-    }
-}
-
-struct step_result {
-    const char *id;
-    unsigned long agent; /* from 1 */
-    unsigned long part;
-    struct slice findings;
-};
-
-static int compare_results(const void *one, const void *other)
-{
-    const struct step_result *a = one;
-    const struct step_result *b = other;
-    if (a->agent != b->agent)
-        return a->agent < b->agent ? -1 : 1;
-    return a->part != b->part ? (a->part < b->part ? -1 : 1) : strcmp(a->id, b->id);
-}
-
-/* `results` has fields and values in turn. A step's field is its id, which starts with AGENT.PART. */
-static size_t read_contributions(struct unpacked *owner, const msgpack_object *merge, struct contribution **out)
-{
-    msgpack_object_array agents = unpack_array(unpack_inner(owner, unpack_slice(merge, "outline")), "agents");
-    msgpack_object_array stored = unpack_array(merge, "results");
-
-    struct step_result *results = unpack_allocate(owner, stored.size / 2, sizeof *results);
-    size_t count = 0;
-    for (uint32_t i = 0; i + 1 < stored.size; i += 2) {
-        const char *id = unpack_text(owner, &stored.ptr[i], NULL);
-        char *dot;
-        unsigned long agent = strtoul(id, &dot, 10);
-        if (agent >= 1 && agent <= agents.size && *dot == '.')
-            results[count++] =
-                (struct step_result){id, agent, strtoul(dot + 1, NULL, 10), unpack_slice(&stored.ptr[i + 1], NULL)};
-    }
-    qsort(results, count, sizeof *results, compare_results);
-
-    *out = unpack_allocate(owner, count, sizeof **out);
-    for (size_t i = 0; i < count; i++)
-        (*out)[i] =
-            (struct contribution){unpack_text(owner, &agents.ptr[results[i].agent - 1], "name"), results[i].findings};
-    return count;
-}
-
-static void read_merge(struct unpacked *owner, const msgpack_object *merge, const struct store_options *options)
-{
-    struct contribution *contributions;
-    size_t count = read_contributions(owner, merge, &contributions);
-    const struct context *context CONTEXT_AUTO = context_read(merge, "context");
-    struct merge_job job = {context, unpack_text(owner, merge, "id"), unpack_text(owner, merge, "token"), contributions,
-                            count};
-    if (context)
-        options->on_merge(options->data, &job);
-}
-
-void outbox_read(struct unpacked *batch_reply, const struct store_options *options)
-{
-    const msgpack_object *root = &batch_reply->root;
-    if (options->handlers.on_call)
-        read_calls(unpack_array(root, "calls"), &options->handlers);
-    if (options->handlers.on_end)
-        read_ends(batch_reply, unpack_array(root, "ends"), &options->handlers);
-    msgpack_object_array merges = unpack_array(root, "merges");
-    for (uint32_t i = 0; options->on_merge && i < merges.size; i++)
-        read_merge(batch_reply, &merges.ptr[i], options);
 }

@@ -111,7 +111,7 @@ static void deliver(struct store *store, struct slice packed, bool is_replicated
     const char *const *errors = texts_read(&reply, &reply.root, "errors", &error_count);
     for (size_t i = 0; i < error_count; i++)
         log_warning_rarely(store->log, "store_operation", "an operation on the store failed: %s", errors[i]);
-    outbox_read(&reply, &store->options);
+    due_hand_over(&reply, &store->options);
     end_batch(store, &reply, is_replicated);
 }
 

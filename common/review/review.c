@@ -1,6 +1,6 @@
-/* view.c: the public JSON of a review and of its events. */
-#include "common/base/json.h"
+/* review.c: the public JSON of a review and of its events. */
 #include "common/review/review.h"
+#include "common/base/json.h"
 
 static void put_cause(GString *out, const char *key, const struct cause *cause, const char *whose, const char *name)
 {
