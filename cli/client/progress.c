@@ -1,6 +1,6 @@
 #include "cli/client/progress.h"
 
-#include "cli/client/terminal.h"
+#include "cli/terminal.h"
 #include "common/base/clock.h"
 
 #define CLEAR_LINE "\r\033[K"

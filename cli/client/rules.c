@@ -2,7 +2,7 @@
 
 #include "cli/client/local_text.h"
 #include "cli/client/sources.h"
-#include "cli/client/terminal.h"
+#include "cli/terminal.h"
 #include "common/config/node.h"
 #include "common/review/limits.h"
 

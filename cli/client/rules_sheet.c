@@ -1,7 +1,7 @@
 /* rules_sheet.c: rules from a spreadsheet's CSV. The header row says which column holds the text and which the id, and
  * so also which of comma, semicolon and tab parts them. A sheet of one column needs no header. */
 #include "cli/client/rules.h"
-#include "cli/client/terminal.h"
+#include "cli/terminal.h"
 
 /* In order of preference: beside "text", a column "rule" holds something else. */
 static const char *const text_headings[] = {"text",  "rule text", "description", "requirement", "rule",

@@ -1,8 +1,8 @@
 /* check.c: tries everything that a configuration names, and says what to fix. */
 #include <stdio.h>
 
-#include "cli/client/terminal.h"
 #include "cli/ops/checkup.h"
+#include "cli/terminal.h"
 #include "worker/document/tool.h"
 
 void checkup_say(struct checkup *checkup, enum grade grade, const char *subject, const char *format, ...)

@@ -5,10 +5,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "cli/client/terminal.h"
 #include "cli/ops/dead_topic.h"
 #include "cli/ops/ops.h"
-#include "cli/ops/table.h"
+#include "cli/table.h"
+#include "cli/terminal.h"
 #include "common/base/json.h"
 #include "common/role/dead_letters.h"
 
@@ -24,7 +24,7 @@ struct pass {
     struct dead_topic *dead;
     bool as_json;
     const char *tenant; /* for letters without one */
-    GString *rows;
+    struct table *table;
     struct kafka_writer *writer; /* only when replaying */
     size_t unsent_bytes;
     size_t letters;
@@ -54,17 +54,18 @@ static void list_as_json(const char *id, const struct kafka_message *letter)
     puts(line->str);
 }
 
-static void add_row(GString *rows, const char *id, const struct kafka_message *letter)
+static void add_row(struct table *table, const char *id, const struct kafka_message *letter)
 {
     char time[TIMESTAMP_SIZE];
     clock_format(MAX(letter->timestamp_ms, 0), time);
-    g_string_append_printf(rows, "%s\t%s\t%zu", id, time, letter->value.size);
+    table_add(table, id);
+    table_add(table, time);
+    table_add_integer(table, (int64_t)letter->value.size);
     const char *headers[] = {DEAD_HEADER_TOPIC, "tenant", DEAD_HEADER_CODE, DEAD_HEADER_MESSAGE};
     for (size_t i = 0; i < G_N_ELEMENTS(headers); i++) {
-        g_autofree char *text = table_cell(letter_header(letter, headers[i]));
-        g_string_append_printf(rows, "\t%s", text);
+        struct slice value = letter_header(letter, headers[i]);
+        table_add_slice(table, value.size ? value : (struct slice){0});
     }
-    g_string_append_c(rows, '\n');
 }
 
 static void on_delivery(void *data, enum kafka_delivery delivery)
@@ -105,12 +106,11 @@ static void replay(struct pass *pass, const char *id, const struct kafka_message
 /* Ends a batch: prints its rows, or waits for its deliveries and moves the mark past them. */
 static bool end_batch(struct pass *pass, bool moves_mark, struct problem *problem)
 {
-    if (pass->rows->len) {
-        g_autoptr(GString) table = g_string_new(NULL);
-        g_string_prepend(pass->rows, "ID\tTIME\tBYTES\tFROM\tTENANT\tCODE\tCAUSE\n");
-        table_align(table, pass->rows->str);
-        fputs(table->str, stdout);
-        g_string_truncate(pass->rows, 0);
+    if (table_has_rows(pass->table)) {
+        g_autoptr(GString) text = g_string_new(NULL);
+        table_write(text, pass->table, (struct terminal){0});
+        fputs(text->str, stdout);
+        table_drop_rows(pass->table);
     }
     if (!pass->writer)
         return true;
@@ -136,7 +136,7 @@ static bool go_through(struct pass *pass, GHashTable *wanted, struct problem *pr
         else if (pass->as_json)
             list_as_json(id, letter);
         else
-            add_row(pass->rows, id, letter);
+            add_row(pass->table, id, letter);
         if ((++pass->letters % BATCH_LETTERS == 0 || pass->unsent_bytes > BATCH_BYTES) &&
             !end_batch(pass, !wanted, problem))
             return false;
@@ -192,8 +192,9 @@ static int run(const struct command *command, int argc, char **argv)
     g_auto(ops_scope) ops = {0};
     if (!ops_open(&ops, command, path))
         return COMMAND_FAILED;
-    g_autoptr(GString) rows = g_string_new(NULL);
-    struct pass pass = {.command = command, .ops = &ops, .as_json = as_json, .tenant = tenant, .rows = rows};
+    g_auto(Table) table =
+        table_new("lllllll", (const char *[]){"ID", "TIME", "BYTES", "FROM", "TENANT", "CODE", "CAUSE"});
+    struct pass pass = {.command = command, .ops = &ops, .as_json = as_json, .tenant = tenant, .table = &table};
     return carry_out(&pass, argv + 1, replays, all);
 }
 

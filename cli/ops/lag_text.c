@@ -2,82 +2,83 @@
 
 #include "cli/ops/lag_view.h"
 #include "cli/ops/outlook.h"
-#include "cli/ops/table.h"
+#include "cli/table.h"
 #include "common/base/clock.h"
+#include "common/base/decimal.h"
 
-static void put_duration(GString *out, int64_t ms)
+static char *describe_duration(int64_t ms)
 {
     int64_t seconds = (ms + SECOND_MS - 1) / SECOND_MS;
     if (ms < 0)
-        g_string_append(out, "unknown");
-    else if (seconds < 120)
-        g_string_append_printf(out, "%" PRId64 " s", seconds);
-    else if (seconds < 7200)
-        g_string_append_printf(out, "%" PRId64 " min", seconds / 60);
-    else
-        g_string_append_printf(out, "%.1f h", (double)seconds / 3600);
+        return g_strdup("unknown");
+    if (seconds < 120)
+        return g_strdup_printf("%" PRId64 " s", seconds);
+    if (seconds < 7200)
+        return g_strdup_printf("%" PRId64 " min", seconds / 60);
+    return g_strdup_printf("%.1f h", (double)seconds / 3600);
 }
 
 static void put_partitions(GString *out, const struct config *config, const struct kafka_lag *lag)
 {
-    g_autoptr(GString) rows = g_string_new("GROUP\tTOPIC\tPARTITION\tCOMMITTED\tEND\tLAG\tOWNER\tHOST\n");
+    g_auto(Table) table = table_new(
+        "llllllll", (const char *[]){"GROUP", "TOPIC", "PARTITION", "COMMITTED", "END", "LAG", "OWNER", "HOST"});
     for (const struct topic_lag *topic = lag->topics; topic < lag->topics + LAG_TOPIC_COUNT; topic++) {
         for (size_t i = 0; i < topic->partition_count; i++) {
             const struct partition_lag *partition = &topic->partitions[i];
-            g_autofree char *committed = g_strdup_printf("%" PRId64, partition->committed);
-            g_autofree char *owner = table_cell(slice_of(partition->owner));
-            g_autofree char *host = table_cell(slice_of(partition->host));
-            g_string_append_printf(rows, "%s\t%s\t%zu\t%s\t%" PRId64 "\t%" PRId64 "\t%s\t%s\n",
-                                   config->groups[topic->group], config->topics[topic->topic], i,
-                                   partition->committed < 0 ? "-" : committed, partition->end, partition->lag, owner,
-                                   host);
+            table_add(&table, config->groups[topic->group]);
+            table_add(&table, config->topics[topic->topic]);
+            table_add_integer(&table, (int64_t)i);
+            table_add_slice(&table, partition->committed < 0 ? (struct slice){0} : DECIMAL(partition->committed));
+            table_add_integer(&table, partition->end);
+            table_add_integer(&table, partition->lag);
+            table_add(&table, partition->owner);
+            table_add(&table, partition->host);
         }
     }
-    table_align(out, rows->str);
+    table_write(out, &table, (struct terminal){0});
     g_string_append_c(out, '\n');
 }
 
 /* A row up to its last two cells. */
-static void put_counts(GString *rows, const char *lane, const struct tenant_backlog *counts)
+static void add_counts(struct table *table, const char *lane, const struct tenant_backlog *counts)
 {
-    g_autofree char *tenant = table_cell(slice_of(counts->tenant));
-    g_string_append_printf(rows, "%s\t%s\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\t", lane, tenant, counts->held,
-                           counts->queued, counts->running);
-    put_duration(rows, counts->oldest_wait_ms);
-    g_string_append_c(rows, '\t');
+    table_add(table, lane);
+    table_add(table, counts->tenant);
+    table_add_integer(table, counts->held);
+    table_add_integer(table, counts->queued);
+    table_add_integer(table, counts->running);
+    table_take(table, describe_duration(counts->oldest_wait_ms));
 }
 
-static void put_lane(GString *rows, const struct backlog *backlog, const struct lane_backlog *lane)
+static void add_lane(struct table *table, const struct backlog *backlog, const struct lane_backlog *lane)
 {
-    put_counts(rows, lane->name,
+    add_counts(table, lane->name,
                &(struct tenant_backlog){"(all)", lane->held, lane->queued, lane->running, lane->oldest_wait_ms, NULL});
-    put_duration(rows, outlook_drain_ms(lane));
-    g_autofree char *cause = table_cell(slice_of(lane->hold.message));
-    g_string_append_printf(rows, "\t%s%s%s\n", outlook_explain(outlook_held_by(backlog, lane)),
-                           lane->hold.code ? ": " : "", lane->hold.code ? cause : "");
+    table_take(table, describe_duration(outlook_drain_ms(lane)));
+    table_take(table, g_strjoin(": ", outlook_explain(outlook_held_by(backlog, lane)), lane->hold.message, NULL));
     for (size_t i = 0; i < lane->tenant_count; i++) {
-        put_counts(rows, "", &lane->tenants[i]);
-        g_string_append_printf(rows, "\t%s\n", outlook_explain(lane->tenants[i].held_by));
+        add_counts(table, "", &lane->tenants[i]);
+        table_add(table, "");
+        table_add(table, outlook_explain(lane->tenants[i].held_by));
     }
 }
 
 static void put_backlog(GString *out, const struct backlog *backlog)
 {
-    g_autoptr(GString) rows =
-        g_string_new("ENDPOINT\tTENANT\tHELD\tQUEUED\tRUNNING\tOLDEST WAIT\tDRAINS IN\tHELD BACK BY\n");
+    g_auto(Table) table = table_new("llllllll", (const char *[]){"ENDPOINT", "TENANT", "HELD", "QUEUED", "RUNNING",
+                                                                 "OLDEST WAIT", "DRAINS IN", "HELD BACK BY"});
     for (const struct lane_backlog *lane = backlog->lanes; lane < backlog->lanes + backlog->lane_count; lane++)
         if (lane->is_endpoint || lane->held + lane->queued + lane->running)
-            put_lane(rows, backlog, lane);
-    table_align(out, rows->str);
+            add_lane(&table, backlog, lane);
+    table_write(out, &table, (struct terminal){0});
 
     struct call_totals totals = outlook_totals(backlog);
+    g_autofree char *drain = describe_duration(totals.drain_ms);
     g_string_append_printf(out,
                            "\nReviews: %" PRId64 " pending. Workers: %" PRId64 ", with %" PRId64 " slots.\n"
-                           "Calls: %" PRId64 " held, %" PRId64 " queued, %" PRId64 " running. Time to drain: ",
+                           "Calls: %" PRId64 " held, %" PRId64 " queued, %" PRId64 " running. Time to drain: %s.\n",
                            backlog->pending_reviews, backlog->workers, backlog->slots, totals.held, totals.queued,
-                           totals.running);
-    put_duration(out, totals.drain_ms);
-    g_string_append(out, ".\n");
+                           totals.running, drain);
     if (backlog->workers && totals.queued && backlog->slots < totals.max_in_flight)
         g_string_append_printf(out,
                                "The slots do not cover the endpoints' max_in_flight of %" PRId64

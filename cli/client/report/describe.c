@@ -1,7 +1,7 @@
 #include "cli/client/report/describe.h"
 
-#include "cli/client/terminal.h"
 #include "cli/dev/sample/agent.h"
+#include "cli/terminal.h"
 #include "common/review/finding.h"
 
 static char *printable_member(const json_t *object, const char *key)

@@ -1,29 +1,5 @@
 #include "cli/client/report/page.h"
 
-struct table table_new(const char *alignment, const char *const *headings)
-{
-    struct table table = {alignment, g_ptr_array_new_with_free_func(g_free)};
-    for (size_t i = 0; alignment[i]; i++)
-        table_add(&table, headings[i]);
-    return table;
-}
-
-void table_clear(struct table *table)
-{
-    g_ptr_array_unref(table->cells);
-}
-
-void table_add(struct table *table, const char *text)
-{
-    g_ptr_array_add(table->cells, printable(slice_of(text ? text : "-")));
-}
-
-void table_take(struct table *table, char *text)
-{
-    table_add(table, text);
-    g_free(text);
-}
-
 struct page page_open(GString *out, enum format format, struct terminal terminal)
 {
     struct page page = {&text_layout, terminal, out};

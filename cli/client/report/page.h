@@ -3,6 +3,7 @@
 
 #include "cli/client/report/describe.h"
 #include "cli/client/report/report.h"
+#include "cli/table.h"
 
 enum tone {
     TONE_PLAIN,
@@ -10,18 +11,6 @@ enum tone {
     TONE_WARNING,
     TONE_ERROR,
 };
-
-typedef struct table {
-    const char *alignment; /* an "l" or an "r" for each column */
-    GPtrArray *cells;      /* printable text, row by row, from the headings on */
-} Table;
-
-/* Takes a heading for each column. */
-struct table table_new(const char *alignment, const char *const *headings);
-void table_clear(struct table *table);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Table, table_clear)
-void table_add(struct table *table, const char *text); /* takes NULL */
-void table_take(struct table *table, char *text);
 
 struct page {
     const struct layout *layout;

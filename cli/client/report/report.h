@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/client/item.h"
-#include "cli/client/terminal.h"
+#include "cli/terminal.h"
 
 enum format {
     FORMAT_TEXT,

@@ -5,14 +5,6 @@
 #define MIN_WIDTH 40
 #define MAX_WIDTH 110
 
-static void append_styled(struct page *page, const char *style, const char *text, size_t size)
-{
-    bool is_styled = style && page->terminal.has_color;
-    g_string_append(page->out, is_styled ? style : "");
-    g_string_append_len(page->out, text, (gssize)size);
-    g_string_append(page->out, is_styled ? STYLE_PLAIN : "");
-}
-
 /* The first line's indent is the caller's. */
 static void append_wrapped(struct page *page, int indent, const char *style, const char *text)
 {
@@ -23,7 +15,7 @@ static void append_wrapped(struct page *page, int indent, const char *style, con
         /* Chinese has no spaces, so one far back is no better a place than here. */
         if (space && (size_t)(space - text) > size / 2)
             size = (size_t)(space - text);
-        append_styled(page, style, text, size);
+        terminal_append(page->out, page->terminal, style, (struct slice){text, size});
         text += size + (text[size] == ' ');
         if (!*text)
             break;
@@ -70,7 +62,7 @@ static void write_finding(struct page *page, const struct finding_words *finding
                                                                    : STYLE_BLUE;
     g_autofree char *label = g_strdup_printf("%-*s", INDENT, finding->severity);
     begin_block(page);
-    append_styled(page, style, label, strlen(label));
+    terminal_append(page->out, page->terminal, style, slice_of(label));
     append_wrapped(page, INDENT, STYLE_BOLD, finding->message);
     write_detail(page, NULL, "“", finding->quote, "”");
     write_detail(page, NULL, "Suggestion: ", finding->suggestion, "");
@@ -79,24 +71,8 @@ static void write_finding(struct page *page, const struct finding_words *finding
 
 static void write_table(struct page *page, const struct table *table)
 {
-    size_t columns = strlen(table->alignment);
-    g_autofree size_t *widths = g_new0(size_t, columns);
-    for (size_t i = 0; i < table->cells->len; i++)
-        widths[i % columns] = MAX(widths[i % columns], text_width(table->cells->pdata[i]));
-
     begin_block(page);
-    for (size_t i = 0; i < table->cells->len; i++) {
-        const char *cell = table->cells->pdata[i];
-        size_t column = i % columns;
-        int padding = (int)(widths[column] - text_width(cell));
-        bool is_right = table->alignment[column] == 'r';
-        g_string_append_printf(page->out, "%*s", is_right ? padding : 0, "");
-        append_styled(page, i < columns ? STYLE_DIM : NULL, cell, strlen(cell));
-        if (column + 1 < columns)
-            g_string_append_printf(page->out, "%*s  ", is_right ? 0 : padding, "");
-        else
-            g_string_append_c(page->out, '\n');
-    }
+    table_write(page->out, table, page->terminal);
 }
 
 const struct layout text_layout = {"", write_heading, write_note, write_finding, write_table, ""};

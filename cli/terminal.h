@@ -18,6 +18,8 @@ struct terminal {
 };
 
 struct terminal terminal_of(FILE *stream);
+/* Appends the text, in `style` if that is not NULL and the terminal has colour. */
+void terminal_append(GString *out, struct terminal terminal, const char *style, struct slice text);
 
 /* The text on one line: each run of white space becomes a space, and U+FFFD stands for each character that could
  * command a terminal or reorder what is around it. Takes absent text. */
