@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "common/base/loop.h"
 #include "common/net/http_client.h"
+#include "common/net/sse.h"
 #include "common/review/limits.h"
 
 #define DEFAULT_URL "http://127.0.0.1:8080"
@@ -33,7 +34,8 @@ struct exchange {
     answer_fn *on_answer;
     void *data;
     struct timer *pause;
-    GString *received;
+    GString *received; /* unless it is a stream */
+    struct sse events;
     json_t *ended; /* the last event of a stream */
 };
 
@@ -45,24 +47,22 @@ static void exchange_free(void *data)
     g_ptr_array_unref(exchange->body);
     timer_free(exchange->pause);
     g_string_free(exchange->received, TRUE);
+    sse_clear(&exchange->events);
     json_decref(exchange->ended);
     g_free(exchange);
 }
 
-static void take_event_line(struct exchange *exchange, struct slice line)
+static bool on_event(void *data, struct slice event)
 {
-    static const char field[] = "data:";
-    if (line.size < strlen(field) || memcmp(line.data, field, strlen(field)) != 0)
-        return;
-    struct problem problem;
-    g_autoptr(json_t) review =
-        json_parse((struct slice){line.data + strlen(field), line.size - strlen(field)}, &problem);
+    struct exchange *exchange = data;
+    g_autoptr(json_t) review = json_parse(event, &(struct problem){0});
     if (!json_is_string(json_object_get(review, "id")) || exchange->ended)
-        return;
+        return true;
     if (json_is_string(json_object_get(review, "finished_at")))
         exchange->ended = json_incref(review);
     else
         exchange->on_review(exchange->data, review);
+    return true;
 }
 
 static bool on_data(void *data, struct http_transfer *transfer, struct slice bytes)
@@ -75,14 +75,7 @@ static bool on_data(void *data, struct http_transfer *transfer, struct slice byt
     }
     exchange->server->has_answered = true;
     exchange->server->away_since_ms = 0;
-    const char *end = bytes.data + bytes.size;
-    for (const char *newline; (newline = memchr(bytes.data, '\n', end - bytes.data)); bytes.data = newline + 1) {
-        g_string_append_len(received, bytes.data, newline - bytes.data);
-        take_event_line(exchange, slice_of_string(received));
-        g_string_truncate(received, 0);
-    }
-    g_string_append_len(received, bytes.data, end - bytes.data);
-    return received->len <= MAX_REPLY_BYTES;
+    return sse_feed(&exchange->events, bytes, on_event, exchange) == SSE_MORE;
 }
 
 static void read_refusal(const struct server *server, int status, const json_t *body, struct problem *problem)
@@ -178,6 +171,7 @@ static void send_request(void *data)
         .ca_file = server->ca_file,
     };
     g_string_truncate(exchange->received, 0);
+    sse_clear(&exchange->events);
     http_start(server->transfers, &request, &handlers, exchange);
 }
 
@@ -195,6 +189,7 @@ void server_ask(struct server *server, const struct server_request *request, ans
         .data = data,
         .pause = timer_new(server->loop, send_request, exchange),
         .received = g_string_new(NULL),
+        .events.max_bytes = MAX_REPLY_BYTES,
     };
     for (size_t i = 0; i < request->body_count; i++)
         g_ptr_array_add(exchange->body, g_bytes_ref(request->body[i]));

@@ -86,6 +86,7 @@ bool reply_feed(struct reply *reply, int status, struct slice bytes)
             return true;
         reply->framing =
             api_type_of(reply->endpoint)->is_model && bytes.data[0] != '{' ? FRAMING_EVENTS : FRAMING_WHOLE;
+        reply->sse.max_bytes = MAX_ANSWER_BYTES;
     }
     if (reply->framing == FRAMING_WHOLE ? !gather(&reply->body, bytes, MAX_ANSWER_BYTES)
                                         : sse_feed(&reply->sse, bytes, on_event, reply) == SSE_TOO_LARGE)

@@ -4,9 +4,9 @@
 #pragma once
 
 #include "common/config/config.h"
+#include "common/net/sse.h"
 #include "common/review/failure.h"
 #include "common/review/message.h"
-#include "worker/agent/sse.h"
 
 enum reply_framing {
     FRAMING_UNKNOWN,

@@ -1,13 +1,14 @@
 /* sse.h: server-sent events, from bytes that may be cut anywhere.
  *
- * Lines end in LF, CRLF or CR. Comments and fields other than `data` are dropped: both model APIs repeat an event's
- * name in its data. */
+ * Lines end in LF, CRLF or CR. Comments and fields other than `data` are dropped: an event's name is also in
+ * its data, or makes no difference to us. */
 #pragma once
 
 #include "common/base/slice.h"
 
-/* Starts out zeroed, and allocates only once a line or an event spans two reads. */
+/* Starts out zeroed but for its limit, and allocates only once a line or an event spans two reads. */
 struct sse {
+    size_t max_bytes; /* of such a line or event */
     GString *line;
     GString *data;
     bool has_data;
@@ -23,4 +24,4 @@ enum sse_status {
 typedef bool sse_event_fn(void *listener, struct slice data);
 
 enum sse_status sse_feed(struct sse *sse, struct slice bytes, sse_event_fn *on_event, void *listener);
-void sse_clear(struct sse *sse);
+void sse_clear(struct sse *sse); /* ready for another stream */

@@ -1,14 +1,13 @@
-#include "worker/agent/sse.h"
+#include "common/net/sse.h"
 
 #include "common/base/buffer.h"
-#include "common/review/limits.h"
 
 /* False if the buffer would grow past the limit. */
-static bool gather(GString **buffer, struct slice bytes)
+static bool gather(const struct sse *sse, GString **buffer, struct slice bytes)
 {
     if (!*buffer)
         *buffer = g_string_new(NULL);
-    if ((*buffer)->len + bytes.size > MAX_ANSWER_BYTES)
+    if ((*buffer)->len + bytes.size > sse->max_bytes)
         return false;
     buffer_append(*buffer, bytes.data, bytes.size);
     return true;
@@ -28,7 +27,7 @@ static enum sse_status take_line(struct sse *sse, struct slice line, sse_event_f
 {
     struct slice value;
     if (read_data_field(line, &value)) {
-        if ((sse->has_data && !gather(&sse->data, slice_of("\n"))) || !gather(&sse->data, value))
+        if ((sse->has_data && !gather(sse, &sse->data, slice_of("\n"))) || !gather(sse, &sse->data, value))
             return SSE_TOO_LARGE;
         sse->has_data = true;
     } else if (!line.size && sse->has_data) {
@@ -63,11 +62,11 @@ enum sse_status sse_feed(struct sse *sse, struct slice bytes, sse_event_fn *on_e
         struct slice line = {at, stop - at}, value;
         sse->after_cr = stop < end && stop == cr;
         if (stop == end)
-            return !line.size || gather(&sse->line, line) ? SSE_MORE : SSE_TOO_LARGE;
+            return !line.size || gather(sse, &sse->line, line) ? SSE_MORE : SSE_TOO_LARGE;
         at = stop + 1;
 
         if (sse->line && sse->line->len) {
-            if (!gather(&sse->line, line))
+            if (!gather(sse, &sse->line, line))
                 return SSE_TOO_LARGE;
             status = take_line(sse, slice_of_string(sse->line), on_event, listener);
             g_string_truncate(sse->line, 0);
@@ -88,5 +87,5 @@ void sse_clear(struct sse *sse)
         g_string_free(sse->line, true);
     if (sse->data)
         g_string_free(sse->data, true);
-    *sse = (struct sse){0};
+    *sse = (struct sse){.max_bytes = sse->max_bytes};
 }
