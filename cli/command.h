@@ -15,7 +15,7 @@ enum {
 struct command {
     const char *name;
     const char *arguments; /* after the options, such as "FILE"; NULL for a command that takes none */
-    const char *summary;   /* one line; NULL hides a command that only the program itself runs */
+    const char *summary;   /* one line */
     const char *example;   /* the end of --help: one command line, or several */
     /* `argv[0]` is the command's name. Returns the exit status. */
     int (*run)(const struct command *command, int argc, char **argv);

@@ -65,7 +65,7 @@ static void print_help(FILE *stream)
         const struct command *command = commands[i].command;
         if (!command) {
             fprintf(stream, "\n%s:\n", commands[i].heading);
-        } else if (command->summary) {
+        } else {
             fprintf(stream, "  %-14s%s\n", command->name, command->summary);
         }
     }

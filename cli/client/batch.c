@@ -3,6 +3,7 @@
 #include "cli/client/progress.h"
 #include "cli/client/report/describe.h"
 #include "common/base/loop.h"
+#include "common/review/review.h"
 
 /* The fleet takes a tenant's oldest reviews first, so these are the ones that move. */
 #define MAX_FOLLOWED 32

@@ -57,7 +57,7 @@ bool list_fetch(struct client *client, const char *const *filters, unsigned limi
             add_parameter(path, filter[0], filter[1]);
         add_parameter(path, "store", client->server_options.store);
         add_parameter(path, "cursor", cursor);
-        g_autoptr(json_t) page = server_call(client->server, "GET", path->str, NULL, problem);
+        g_autoptr(json_t) page = server_get(client->server, path->str, problem);
         if (!page)
             return false;
 

@@ -1,6 +1,7 @@
 /* reviews.c: the commands that name reviews by their ids: get, watch, cancel, delete and retry. */
 #include "cli/client/client.h"
 #include "cli/client/list.h"
+#include "common/review/review.h"
 
 #define AT_ONCE 8
 

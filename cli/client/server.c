@@ -204,17 +204,9 @@ static void keep_answer(void *data, const struct answer *answer)
     json_incref(kept->body);
 }
 
-json_t *server_call(struct server *server, const char *method, const char *path, const json_t *body,
-                    struct problem *problem)
+json_t *server_get(struct server *server, const char *path, struct problem *problem)
 {
-    struct server_request request = {.method = method, .path = path};
-    g_autoptr(GBytes) content = NULL;
-    if (body) {
-        GString *json = g_string_new(NULL);
-        json_put_tree(json, NULL, body);
-        content = g_string_free_to_bytes(json);
-        request = (struct server_request){method, path, "application/json", &content, 1, NULL};
-    }
+    struct server_request request = {.method = "GET", .path = path};
     struct answer answer = {0};
     server_ask(server, &request, keep_answer, &answer);
     while (!answer.body && !answer.problem.code[0])
@@ -299,10 +291,4 @@ struct event_base *server_loop(struct server *server)
 struct http_client *server_transfers(struct server *server)
 {
     return server->transfers;
-}
-
-char *review_path(const char *id, const char *suffix)
-{
-    g_autofree char *escaped = g_uri_escape_string(id, NULL, FALSE);
-    return g_strconcat("/v1/reviews/", escaped, suffix, NULL);
 }

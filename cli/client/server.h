@@ -42,15 +42,11 @@ void server_free(struct server *server); /* drops what is unanswered, without ca
 
 /* Copies the request. `on_answer` does not run before this returns. */
 void server_ask(struct server *server, const struct server_request *request, answer_fn *on_answer, void *data);
-/* Asks and waits. `body` may be NULL. An answer without content is JSON's null. */
-json_t *server_call(struct server *server, const char *method, const char *path, const json_t *body,
-                    struct problem *problem);
+/* Asks and waits. */
+json_t *server_get(struct server *server, const char *path, struct problem *problem);
 
 /* Why requests are being sent again just now, or NULL. */
 const char *server_delay(const struct server *server);
 
 struct event_base *server_loop(struct server *server);
 struct http_client *server_transfers(struct server *server);
-
-/* "/v1/reviews/ID" and the suffix. */
-char *review_path(const char *id, const char *suffix);

@@ -101,7 +101,7 @@ static int run_submit(const struct command *command, int argc, char **argv)
     g_autoptr(json_t) rules = NULL;
     if (options.rules_path && !(rules = rules_load(options.rules_path, &problem)))
         return client_fail(&client, &problem);
-    g_autoptr(json_t) offer = server_call(client.server, "GET", "/v1/plans", NULL, &problem);
+    g_autoptr(json_t) offer = server_get(client.server, "/v1/plans", &problem);
     json_t *plan = offer ? find_plan(offer, options.plan ? options.plan : "default", &problem) : NULL;
     if (!plan)
         return client_fail(&client, &problem);

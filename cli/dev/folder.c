@@ -4,8 +4,9 @@
 #include <fcntl.h>
 #include <stdint.h>
 #include <sys/file.h>
-#include <sys/random.h>
 #include <unistd.h>
+
+#include "common/base/digest.h"
 
 bool folder_open(struct folder *folder, const char *path, struct problem *problem)
 {
@@ -51,12 +52,7 @@ char *folder_secret(const struct folder *folder, const char *name, struct proble
         problem_set(problem, "dev_failed", "%s must hold only letters, digits, _ and -; delete it for a new one", path);
         return NULL;
     }
-    uint8_t seed[32];
-    if (getentropy(seed, sizeof seed) != 0) {
-        problem_set(problem, "dev_failed", "cannot make a key: %s", g_strerror(errno));
-        return NULL;
-    }
-    secret = g_compute_checksum_for_data(G_CHECKSUM_SHA256, seed, sizeof seed);
-    secret[32] = '\0';
+    secret = g_malloc(DIGEST_SIZE);
+    random_hex(secret, DIGEST_SIZE);
     return folder_write(folder, name, secret, problem) ? g_steal_pointer(&secret) : NULL;
 }

@@ -1,19 +1,19 @@
 #include "cli/dev/setup.h"
 
+#include <unistd.h>
+
 #include "common/base/json.h"
-#include "common/net/http_server.h"
+#include "common/net/listener.h"
 
 #define OVERLAY_VARIABLE "REVIEWFLEET_CONFIG_OVERLAY"
 
 /* Listens for a moment, to learn that the address is free and which port 0 stands for. */
-static char *try_address(struct event_base *loop, struct log *log, const char *address, struct problem *problem)
+static char *try_address(const char *address, struct problem *problem)
 {
-    const struct http_server_options options = {.address = address, .max_connections = 1};
-    struct http_server *server = http_server_new(loop, log, &options, problem);
-    if (!server)
-        return NULL;
-    char *picked = g_strdup(http_server_address(server));
-    http_server_free(server);
+    char *picked = NULL;
+    int fd = listener_open(address, &picked, problem);
+    if (fd >= 0)
+        close(fd);
     return picked;
 }
 
@@ -89,7 +89,7 @@ static bool write_overlay(struct setup *setup, const struct dev_options *options
     g_autoptr(GString) overlay = g_string_new("# Written by 'reviewfleet dev' at each start.\n");
     g_string_append_printf(overlay, "prefix: '%s'\nkeys: [{key: '%s', tenant: dev}]\n", given->prefix, setup->key);
     if (!given->redis.is_given) {
-        g_autofree char *address = try_address(loop, log, "127.0.0.1:0", problem);
+        g_autofree char *address = try_address("127.0.0.1:0", problem);
         if (!address || !add_redis(setup, address, overlay, problem))
             return false;
     }
@@ -112,7 +112,7 @@ bool setup_prepare(struct setup *setup, const struct dev_options *options, struc
 
     setup->key = folder_secret(&setup->folder, "key", problem);
     if (setup->key)
-        setup->api_address = try_address(loop, log, options->listen ? options->listen : "127.0.0.1:8080", problem);
+        setup->api_address = try_address(options->listen ? options->listen : "127.0.0.1:8080", problem);
     if (!setup->api_address || !write_overlay(setup, options, setup->config, loop, log, problem))
         return false;
     setup->api_url = g_strconcat("http://", setup->api_address, NULL);

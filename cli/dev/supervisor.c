@@ -87,12 +87,6 @@ static void on_deadline(void *data)
     fail(self, &problem);
 }
 
-static bool ignore_body(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct http_transfer *transfer,
-                        G_GNUC_UNUSED struct slice bytes)
-{
-    return true;
-}
-
 static void on_probed(void *data, struct http_transfer *transfer, enum http_end end, G_GNUC_UNUSED const char *detail)
 {
     struct supervisor *self = data;
@@ -110,7 +104,7 @@ static void on_probed(void *data, struct http_transfer *transfer, enum http_end 
  * 3 s, and nothing needs it: a job that is published sooner waits in its topic. */
 static void probe(void *data)
 {
-    static const struct http_handlers handlers = {.on_data = ignore_body, .on_done = on_probed};
+    static const struct http_handlers handlers = {.on_done = on_probed};
     struct supervisor *self = data;
     g_autofree char *url = g_strconcat(self->setup->api_url, "/v1/reviews?limit=1", NULL);
     g_autofree char *authorization = g_strconcat("Authorization: Bearer ", self->setup->key, NULL);

@@ -42,7 +42,7 @@ enum http_end {
 struct http_transfer;
 
 struct http_handlers {
-    /* The body, as it arrives. Must not cancel its own transfer: it returns false instead. */
+    /* The body, as it arrives; NULL discards it. Must not cancel its own transfer: it returns false instead. */
     bool (*on_data)(void *data, struct http_transfer *transfer, struct slice bytes);
     /* `detail` says what went wrong, without the URL's path, query or password. The transfer is freed afterwards. */
     void (*on_done)(void *data, struct http_transfer *transfer, enum http_end end, const char *detail);

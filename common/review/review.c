@@ -116,6 +116,12 @@ void review_write(const struct review *review, GString *out, const char *key)
     json_close(out, '}');
 }
 
+char *review_path(const char *id, const char *suffix)
+{
+    g_autofree char *escaped = g_uri_escape_string(id, NULL, FALSE);
+    return g_strconcat("/v1/reviews/", escaped, suffix, NULL);
+}
+
 void review_write_event(const struct review *review, enum event_extent extent, GString *out)
 {
     char type[32];
@@ -138,8 +144,7 @@ void review_write_event(const struct review *review, enum event_extent extent, G
         review_write(&shown, out, "review");
     }
     if (extent != EVENT_WHOLE) {
-        g_autofree char *id = g_uri_escape_string(review->id, NULL, FALSE);
-        g_autofree char *path = g_strconcat("/v1/reviews/", id, NULL);
+        g_autofree char *path = review_path(review->id, "");
         json_put_text(out, "rest_at", path);
     }
     json_close(out, '}');

@@ -92,6 +92,9 @@ static inline bool review_has_ended(const struct review *review)
     return review->finished_ms != 0;
 }
 
+/* "/v1/reviews/ID" and the suffix, for g_free. */
+char *review_path(const char *id, const char *suffix);
+
 /* The public JSON. `key` is as in json.h. */
 void review_write(const struct review *review, GString *out, const char *key);
 
