@@ -1,4 +1,4 @@
-/* ending.c: the step stays held until Kafka has its result, so that a worker's death before then reruns it.
+/* ending.c: a worker keeps its holding until Kafka has the result, so that its death before then reruns the step.
  *
  *   Kafka is away            the result goes again, for as long as it takes
  *   Kafka finds it too large the payload is stashed in the store, and the result goes without it

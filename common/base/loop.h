@@ -1,4 +1,4 @@
-/* loop.h: timers on libevent's loop, which is all the concurrency a role has. */
+/* loop.h: timers on libevent's loop, on which all of a role's own logic runs. */
 #pragma once
 
 #include <event2/event.h>

@@ -16,7 +16,7 @@ struct http_exchange;
 struct http_server_options {
     const char *address; /* HOST:PORT or :PORT; port 0 picks a free one */
     unsigned max_connections;
-    size_t max_buffered_bytes; /* of all request bodies together; past it a request gets 503 */
+    size_t max_buffered_bytes; /* of all request bodies together; past it a body is refused as `busy` */
     /* The head has arrived. The handler answers, now or later, or first calls `http_read_body`. */
     void (*on_request)(void *data, struct http_exchange *exchange);
     void *data;

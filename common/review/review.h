@@ -34,7 +34,7 @@ struct agent_progress {
     struct usage usage;
 };
 
-/* A cause: of a failure, or of a wait. There is none while `code` is NULL. */
+/* Of a failure, or of a wait. There is none while `code` is NULL. */
 struct cause {
     const char *code;
     const char *message;

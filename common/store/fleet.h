@@ -25,7 +25,8 @@ struct lane_backlog {
     int64_t running;
     int64_t oldest_wait_ms; /* of the reviews that have a step at the gate */
     int64_t mean_run_ms;    /* of recent attempts; 0 before the first */
-    /* NULL, "hold", "throttled", "max_in_flight", "requests_per_minute", "tokens_per_minute" or "tenant_limits" */
+    /* NULL, "hold", "throttled", "max_in_flight", "requests_per_minute", "tokens_per_minute", "tenant_limits" or
+     * "unknown_endpoint" */
     const char *held_by;
     struct cause hold;
     const struct tenant_backlog *tenants; /* a bounded number, and only when asked for */

@@ -55,7 +55,7 @@ void store_cancel(struct store *store, struct scope scope, const char *id, store
 /* Starts the next run of a failed or cancelled review. `file_url`, unless NULL, replaces one that was never fetched. */
 void store_retry(struct store *store, const struct config *config, struct scope scope, const char *id,
                  const char *file_url, store_review_fn *done, void *data);
-/* Cancels the review if it runs, and erases it. The callback gets no review. */
+/* Cancels the review if it runs, and erases it. The callback gets its last summary, unless this was a repeat. */
 void store_delete(struct store *store, struct scope scope, const char *id, store_review_fn *done, void *data);
 
 /* All may be NULL or 0, but for the limit. */

@@ -18,7 +18,8 @@ enum step_kind {
     STEP_WEBHOOK,
 };
 
-/* A worker's hold on one attempt. The serial is the worker's own, so a repeated claim gets the same grant. */
+/* One attempt in a worker's hands, with its permit. The serial is the worker's own, so a repeated claim gets the same
+ * grant. */
 struct holding {
     const char *worker;
     uint64_t serial;
