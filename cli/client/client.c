@@ -66,10 +66,10 @@ static bool check_options(struct client *client, struct problem *problem)
         return problem_set(problem, "usage", "--output writes .txt, .json, .md, .html, or .csv for a spreadsheet");
     const char *extension = client->output_path ? strrchr(client->output_path, '.') : NULL;
     if (extension)
-        format_parse(extension + 1, &client->format);
+        report_format_parse(extension + 1, &client->format);
     if (client->wants_json)
-        client->format = FORMAT_JSON;
-    if (client->format_name && !format_parse(client->format_name, &client->format))
+        client->format = REPORT_JSON;
+    if (client->format_name && !report_format_parse(client->format_name, &client->format))
         return problem_set(problem, "usage", "--format must be text, json, markdown, html or csv");
     if (client->fail_on_name && !severity_parse(slice_of(client->fail_on_name), &client->fail_on))
         return problem_set(problem, "usage", "--fail-on must be high, medium or low");
@@ -194,7 +194,7 @@ int client_report(struct client *client)
     g_autoptr(GString) text = g_string_new(NULL);
     const struct item *only = client->is_single ? client->items->pdata[0] : NULL;
     bool error_says_all =
-        only && !only->review && !has_timed_out(only) && client->format == FORMAT_TEXT && !client->output_path;
+        only && !only->review && !has_timed_out(only) && client->format == REPORT_TEXT && !client->output_path;
     if (!error_says_all)
         report_write(text, client->format, client_terminal(client), client->items, client->is_single);
     int status = client_write(client, text);
@@ -208,8 +208,8 @@ int client_report(struct client *client)
 int client_acknowledge(struct client *client)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    if (client->format == FORMAT_JSON)
-        report_write(text, FORMAT_JSON, client_terminal(client), client->items, client->is_single);
+    if (client->format == REPORT_JSON)
+        report_write_json(text, client->items, client->is_single);
     else
         report_write_lines(text, client->items);
     int status = client_write(client, text);

@@ -28,7 +28,7 @@ typedef struct client {
     char *fail_on_name;
     int timeout_s;
 
-    enum format format;
+    enum report_format format;
     enum severity fail_on;
     struct server *server;
     GPtrArray *items;

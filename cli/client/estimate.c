@@ -194,7 +194,7 @@ int estimate_run(struct client *client, const struct submission *submission)
     if (client->wants_json) {
         printable_json(text, all);
     } else {
-        struct page page = page_open(text, FORMAT_TEXT, client_terminal(client));
+        struct page page = page_open(text, REPORT_TEXT, client_terminal(client));
         write_estimates(&page, all);
     }
     int status = client_write(client, text);

@@ -7,7 +7,7 @@
 #define assert_holds(text, part) assert_non_null(strstr(text, part))
 #define assert_lacks(text, part) assert_null(strstr(text, part))
 
-static char *report_with(enum format format, size_t width, const char *status, struct slice message)
+static char *report_with(enum report_format format, size_t width, const char *status, struct slice message)
 {
     g_autoptr(GPtrArray) items = items_new();
     items_add_review(items, "2034597939818225665")->review =
@@ -19,7 +19,7 @@ static char *report_with(enum format format, size_t width, const char *status, s
     return g_string_free(out, FALSE);
 }
 
-static char *report_of(enum format format, const char *message)
+static char *report_of(enum report_format format, const char *message)
 {
     return report_with(format, 0, "completed", slice_of(message));
 }
@@ -27,7 +27,7 @@ static char *report_of(enum format format, const char *message)
 TEST(no_format_passes_on_a_control_character_or_loses_what_follows_one)
 {
     static const char message[] = "a\033[2J\0\xC2\x9B\xE2\x80\xAE\x7Fthe end";
-    for (enum format format = FORMAT_TEXT; format <= FORMAT_CSV; format++) {
+    for (enum report_format format = REPORT_TEXT; format <= REPORT_CSV; format++) {
         g_autofree char *report = report_with(format, 0, "completed", (struct slice){message, sizeof message - 1});
         assert_null(strpbrk(report, "\033\x7F"));
         assert_lacks(report, "\xC2\x9B");
@@ -38,14 +38,14 @@ TEST(no_format_passes_on_a_control_character_or_loses_what_follows_one)
 
 TEST(markup_and_formulas_stay_text)
 {
-    g_autofree char *html = report_of(FORMAT_HTML, "<script>&");
+    g_autofree char *html = report_of(REPORT_HTML, "<script>&");
     assert_holds(html, "&lt;script&gt;&amp;");
     assert_lacks(html, "<script");
 
-    g_autofree char *markdown = report_of(FORMAT_MARKDOWN, "1. ![a](http://b.example) <i> | @c\n# d");
+    g_autofree char *markdown = report_of(REPORT_MARKDOWN, "1. ![a](http://b.example) <i> | @c\n# d");
     assert_holds(markdown, "  > 1\\. !\\[a\\](http:\u2060//b.example) \\<i\\> \\| @\u2060c \\# d\n");
 
-    g_autofree char *csv = report_of(FORMAT_CSV, "\t =1+\"2\"");
+    g_autofree char *csv = report_of(REPORT_CSV, "\t =1+\"2\"");
     assert_holds(csv, "\r\n\"'=1+\"\"2\"\"\",\"completed\",\"finding\",\"high\",\"'=1+");
     assert_holds(csv, ",\"'2034597939818225665\"\r\n");
 }
@@ -55,7 +55,7 @@ TEST(a_terminal_gets_lines_that_fit_it)
     g_autoptr(GString) message = g_string_new(NULL);
     for (int i = 0; i < 30; i++)
         g_string_append(message, i < 15 ? "付款期限" : " payment");
-    g_autofree char *report = report_with(FORMAT_TEXT, 60, "completed", slice_of_string(message));
+    g_autofree char *report = report_with(REPORT_TEXT, 60, "completed", slice_of_string(message));
     *strstr(report, "\nagent") = '\0'; /* tables are not wrapped */
     g_auto(GStrv) lines = g_strsplit(report, "\n", -1);
     for (char **line = lines; *line; line++)

@@ -1,11 +1,11 @@
 #include "cli/client/report/page.h"
 
-struct page page_open(GString *out, enum format format, struct terminal terminal)
+struct page page_open(GString *out, enum report_format format, struct terminal terminal)
 {
     struct page page = {&text_layout, terminal, out};
-    if (format == FORMAT_MARKDOWN)
+    if (format == REPORT_MARKDOWN)
         page.layout = &markdown_layout;
-    else if (format == FORMAT_HTML)
+    else if (format == REPORT_HTML)
         page.layout = &html_layout;
     g_string_append(out, page.layout->opening);
     return page;

@@ -31,7 +31,7 @@ struct layout {
 extern const struct layout text_layout, markdown_layout, html_layout;
 
 /* A format that is not for people gets text. */
-struct page page_open(GString *out, enum format format, struct terminal terminal);
+struct page page_open(GString *out, enum report_format format, struct terminal terminal);
 void page_close(struct page *page);
 void page_heading(struct page *page, const char *text);
 void page_note(struct page *page, enum tone tone, const char *format, ...) G_GNUC_PRINTF(3, 4);

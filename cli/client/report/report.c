@@ -3,14 +3,14 @@
 #include "cli/client/report/page.h"
 #include "common/review/finding.h"
 
-bool format_parse(const char *name, enum format *out)
+bool report_format_parse(const char *name, enum report_format *out)
 {
     static const struct {
         const char *name;
-        enum format format;
+        enum report_format format;
     } names[] = {
-        {"text", FORMAT_TEXT},   {"txt", FORMAT_TEXT},  {"json", FORMAT_JSON}, {"markdown", FORMAT_MARKDOWN},
-        {"md", FORMAT_MARKDOWN}, {"html", FORMAT_HTML}, {"htm", FORMAT_HTML},  {"csv", FORMAT_CSV},
+        {"text", REPORT_TEXT},   {"txt", REPORT_TEXT},  {"json", REPORT_JSON}, {"markdown", REPORT_MARKDOWN},
+        {"md", REPORT_MARKDOWN}, {"html", REPORT_HTML}, {"htm", REPORT_HTML},  {"csv", REPORT_CSV},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         if (g_ascii_strcasecmp(name, names[i].name) == 0) {
@@ -19,29 +19,6 @@ bool format_parse(const char *name, enum format *out)
         }
     }
     return false;
-}
-
-static json_t *item_json(const struct item *item)
-{
-    json_t *json = item->review ? json_copy(item->review)
-                                : json_pack("{s:s?, s:s, s:s, s:n}", "id", item->source ? NULL : item->id, "name",
-                                            item_name(item), "status", item_status(item), "findings");
-    if (item->source) {
-        json_object_set_new(json, "source", json_string(item->name));
-        json_object_set_new(json, "reused", json_boolean(item->was_reviewed));
-    }
-    if (item_has_problem(item))
-        json_object_set_new(json, "problem",
-                            json_pack("{s:s, s:s}", "code", item->problem.code, "message", item->problem.message));
-    return json;
-}
-
-static void write_json(GString *out, const GPtrArray *items, bool is_single)
-{
-    g_autoptr(json_t) all = json_array();
-    for (unsigned i = 0; i < items->len; i++)
-        json_array_append_new(all, item_json(items->pdata[i]));
-    printable_json(out, is_single ? json_array_get(all, 0) : all);
 }
 
 static void write_agents(struct page *page, const json_t *review)
@@ -167,23 +144,24 @@ static void write_summary(struct page *page, const GPtrArray *items)
     page->layout->table(page, &table);
 }
 
-void report_write(GString *out, enum format format, struct terminal terminal, const GPtrArray *items, bool is_single)
+void report_write(GString *out, enum report_format format, struct terminal terminal, const GPtrArray *items,
+                  bool is_single)
 {
-    if (format == FORMAT_JSON) {
-        write_json(out, items, is_single);
+    if (format == REPORT_JSON) {
+        report_write_json(out, items, is_single);
         return;
     }
-    if (format == FORMAT_CSV) {
+    if (format == REPORT_CSV) {
         report_write_csv(out, items);
         return;
     }
     /* The summary goes where the reader looks first: the top of a file, the bottom of a terminal. */
     struct page page = page_open(out, format, terminal);
-    if (!is_single && format != FORMAT_TEXT)
+    if (!is_single && format != REPORT_TEXT)
         write_summary(&page, items);
     for (unsigned i = 0; i < items->len; i++)
         write_item(&page, items->pdata[i]);
-    if (!is_single && format == FORMAT_TEXT)
+    if (!is_single && format == REPORT_TEXT)
         write_summary(&page, items);
     page_close(&page);
 }
@@ -219,6 +197,6 @@ void report_write_list(GString *out, struct terminal terminal, const GPtrArray *
         add_counts(&table, item);
         table_add(&table, member_text(item->review, "name"));
     }
-    struct page page = page_open(out, FORMAT_TEXT, terminal);
+    struct page page = page_open(out, REPORT_TEXT, terminal);
     page.layout->table(&page, &table);
 }
