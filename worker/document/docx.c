@@ -5,7 +5,7 @@
 #include "worker/document/docx_numbering.h"
 #include "worker/document/docx_part.h"
 #include "worker/document/docx_symbol.h"
-#include "worker/document/formats.h"
+#include "worker/document/readers.h"
 
 static const struct note_kind {
     const char *reference, *part, *element, *word;

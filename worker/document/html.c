@@ -1,8 +1,8 @@
 /* html.c: a web page, parsed by gumbo as a browser would parse it. Style sheets and scripts are not applied. */
 #include <gumbo.h>
 
-#include "worker/document/formats.h"
 #include "worker/document/ocr.h"
+#include "worker/document/readers.h"
 
 #define MAX_DEPTH 2000
 

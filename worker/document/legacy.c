@@ -1,7 +1,7 @@
 /* legacy.c: DOC and RTF, which LibreOffice turns into DOCX. Lighter tools lose headers, numbers or Chinese text. */
 #include <unistd.h>
 
-#include "worker/document/formats.h"
+#include "worker/document/readers.h"
 #include "worker/document/tool.h"
 
 #define SECTOR_BYTES 512

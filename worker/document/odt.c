@@ -1,6 +1,6 @@
 /* odt.c: OpenDocument text, laid out as a DOCX is. Deleted passages are kept apart in the file, and are left there. */
-#include "worker/document/formats.h"
 #include "worker/document/odt_numbering.h"
+#include "worker/document/readers.h"
 
 enum note_kind {
     NOTE_FOOT,

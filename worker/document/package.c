@@ -96,7 +96,7 @@ const struct xml *package_xml(struct package *package, const char *name)
     return root;
 }
 
-GBytes *package_bytes(struct package *package, const char *name)
+static GBytes *read_bytes(struct package *package, const char *name)
 {
     struct member member = {0};
     if (!open_member(package, name, &member))
@@ -111,7 +111,7 @@ GBytes *package_bytes(struct package *package, const char *name)
 void package_read_picture(struct package *package, const char *name)
 {
     GBytes *image = name ? g_hash_table_lookup(package->pictures, name) : NULL;
-    if (!image && (image = package_bytes(package, name)))
+    if (!image && (image = read_bytes(package, name)))
         g_hash_table_insert(package->pictures, g_strdup(name), image);
     ocr_picture(package->reading, slice_of_bytes(image), 0);
 }

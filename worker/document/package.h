@@ -11,8 +11,8 @@ struct package *package_open(struct reading *reading, struct slice file);
 void package_free(struct package *package);
 
 bool package_has(struct package *package, const char *name);
-/* These return NULL if there is no such part, or after failing the reading. A tree lives as long as the package. */
+/* NULL if there is no such part, or after failing the reading. A tree lives as long as the package. */
 const struct xml *package_xml(struct package *package, const char *name);
-GBytes *package_bytes(struct package *package, const char *name);
+
 /* Writes a picture into the reading. `name` is NULL for one that is not in the package. */
 void package_read_picture(struct package *package, const char *name);

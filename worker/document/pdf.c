@@ -6,8 +6,8 @@
 
 #include "common/base/utf8.h"
 #include "common/review/limits.h"
-#include "worker/document/formats.h"
 #include "worker/document/ocr.h"
+#include "worker/document/readers.h"
 #include "worker/document/text.h"
 #include "worker/document/tool.h"
 

@@ -1,7 +1,7 @@
 #include "worker/document/read.h"
 
 #include "worker/document/format.h"
-#include "worker/document/formats.h"
+#include "worker/document/readers.h"
 #include "worker/document/text.h"
 #include "worker/document/tool.h"
 

@@ -14,9 +14,9 @@
 #include "common/base/clock.h"
 #include "common/review/limits.h"
 #include "worker/document/confine.h"
-#include "worker/document/formats.h"
 #include "worker/document/memory_file.h"
 #include "worker/document/read.h"
+#include "worker/document/readers.h"
 
 enum {
     READER_DONE = 0,

@@ -1,4 +1,4 @@
-/* formats.h: the readers, one file each. They write to the reading's prose, and list its gaps or fail it. */
+/* readers.h: one for each format, in a file each. They write to the reading's prose, and list its gaps or fail it. */
 #pragma once
 
 #include "worker/document/package.h"
