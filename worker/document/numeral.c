@@ -9,6 +9,7 @@ enum method {
     METHOD_TWO_DIGITS,
     METHOD_LIST,      /* the nth symbol */
     METHOD_LETTERS,   /* y, z, aa, bb */
+    METHOD_COLUMNS,   /* y, z, aa, ab */
     METHOD_ROMAN,     /* the symbols for 1, 5, 10, ... 1000 */
     METHOD_HAN,       /* the ten digits, then the symbols for 10, 100 and 1000: 十一, 一百零一 */
     METHOD_HAN_SHORT, /* the same up to 99, then digit by digit */
@@ -28,6 +29,8 @@ static const struct style {
     {"decimal", METHOD_DIGITS, "0123456789"},
     {"lowerLetter", METHOD_LETTERS, "abcdefghijklmnopqrstuvwxyz"},
     {"upperLetter", METHOD_LETTERS, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"},
+    {"lowerColumn", METHOD_COLUMNS, "abcdefghijklmnopqrstuvwxyz"}, /* these two are OpenDocument's */
+    {"upperColumn", METHOD_COLUMNS, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"},
     {"lowerRoman", METHOD_ROMAN, "ivxlcdm"},
     {"upperRoman", METHOD_ROMAN, "IVXLCDM"},
     {"none", METHOD_NONE, ""},
@@ -70,6 +73,13 @@ static void append_digits(GString *out, const struct style *style, unsigned numb
     if (number >= 10)
         append_digits(out, style, number / 10);
     append_symbol(out, style, number % 10);
+}
+
+static void append_column(GString *out, const struct style *style, unsigned number)
+{
+    if (number > 26)
+        append_column(out, style, (number - 1) / 26);
+    append_symbol(out, style, (number - 1) % 26);
 }
 
 static void append_roman(GString *out, const struct style *style, unsigned number)
@@ -155,6 +165,8 @@ static bool append_styled(GString *out, const struct style *style, unsigned numb
     else if (method == METHOD_LETTERS && number && number <= 30 * count)
         for (unsigned i = 0; i <= (number - 1) / count; i++)
             append_symbol(out, style, (number - 1) % count);
+    else if (method == METHOD_COLUMNS && number)
+        append_column(out, style, number);
     else if (method == METHOD_ROMAN && number && number < 4000)
         append_roman(out, style, number);
     else if (method >= METHOD_HAN && method <= METHOD_JAPANESE && number && number < 10000)

@@ -2,6 +2,8 @@
 #include "worker/document/odt_numbering.h"
 #include "worker/document/readers.h"
 
+#define MAX_STYLE_CHAIN 32
+
 enum note_kind {
     NOTE_FOOT,
     NOTE_END,
@@ -15,17 +17,12 @@ struct odt {
     struct prose *prose;
     struct package *package;
     struct odt_numbering *numbering;
-    GHashTable *styles;                /* struct xml by name: those made for direct formatting */
+    GHashTable *styles;                /* struct xml by name */
     GPtrArray *notes[NOTE_KIND_COUNT]; /* struct xml */
 };
 
-struct list_place {
-    struct odt_list *list; /* NULL outside any */
-    int level;
-};
-
-static void walk_blocks(struct odt *odt, const struct xml *parent, struct list_place place);
-static void walk_block(struct odt *odt, const struct xml *node, struct list_place place);
+static void walk_blocks(struct odt *odt, const struct xml *parent, struct odt_place place);
+static void walk_block(struct odt *odt, const struct xml *node, struct odt_place place);
 
 static void refer_to_note(struct odt *odt, enum note_kind kind, const struct xml *body)
 {
@@ -33,13 +30,23 @@ static void refer_to_note(struct odt *odt, enum note_kind kind, const struct xml
     prose_refer(odt->prose, note_words[kind], odt->notes[kind]->len);
 }
 
+static bool is_struck(const struct odt *odt, const struct xml *node, bool is_struck_around)
+{
+    const struct xml *style = xml_lookup(odt->styles, xml_attribute(node, "style-name"));
+    for (int i = 0; style && i < MAX_STYLE_CHAIN; i++) {
+        const char *line = xml_attribute(xml_child(style, "text-properties"), "text-line-through-style");
+        if (line)
+            return !g_str_equal(line, "none");
+        style = xml_lookup(odt->styles, xml_attribute(style, "parent-style-name"));
+    }
+    return is_struck_around;
+}
+
 /* Frames and shapes go to `floating`, to follow the paragraph and keep it whole. */
 static void walk_inline(struct odt *odt, const struct xml *parent, GPtrArray *floating)
 {
     bool was_struck = odt->prose->is_struck;
-    const struct xml *style = xml_lookup(odt->styles, xml_attribute(parent, "style-name"));
-    const char *line = xml_attribute(xml_child(style, "text-properties"), "text-line-through-style");
-    prose_strike(odt->prose, line ? !g_str_equal(line, "none") : was_struck);
+    prose_strike(odt->prose, is_struck(odt, parent, was_struck));
     XML_EACH (node, parent) {
         if (xml_is(node, ""))
             prose_write_collapsed(odt->prose, node->text);
@@ -49,6 +56,8 @@ static void walk_inline(struct odt *odt, const struct xml *parent, GPtrArray *fl
             prose_write(odt->prose, "\t");
         else if (xml_is(node, "line-break"))
             prose_break(odt->prose, PROSE_LINE);
+        else if (xml_is(node, "hidden-text") && !xml_first(node) && xml_attribute(node, "string-value"))
+            prose_write_collapsed(odt->prose, xml_attribute(node, "string-value"));
         else if (xml_is(node, "note"))
             refer_to_note(odt, g_strcmp0(xml_attribute(node, "note-class"), "endnote") ? NOTE_FOOT : NOTE_END,
                           xml_child(node, "note-body"));
@@ -71,26 +80,31 @@ static void walk_paragraph(struct odt *odt, const struct xml *paragraph, const c
     walk_inline(odt, paragraph, floating);
     for (unsigned i = 0; i < floating->len; i++) {
         prose_break(odt->prose, PROSE_PARAGRAPH);
-        walk_block(odt, floating->pdata[i], (struct list_place){0});
+        walk_block(odt, floating->pdata[i], (struct odt_place){0});
     }
     prose_end_item(odt->prose, PROSE_PARAGRAPH);
 }
 
-static void walk_list(struct odt *odt, const struct xml *list, struct list_place place)
+static void walk_item(struct odt *odt, const struct xml *item, struct odt_place place)
 {
-    place = place.list ? (struct list_place){place.list, place.level + 1}
-                       : (struct list_place){odt_numbering_begin(odt->numbering, list), 0};
-    XML_EACH (item, list) {
-        /* An item that begins with a sublist is only the way down to it, and has no number. */
-        bool wants_number = xml_is(item, "list-item");
-        XML_EACH (node, item) {
-            if (wants_number && xml_is_any(node, "p", "h"))
-                walk_paragraph(odt, node, odt_numbering_item(odt->numbering, place.list, item, place.level));
-            else
-                walk_block(odt, node, place);
-            wants_number = wants_number && !xml_is_any(node, "p", "h", "list");
-        }
+    /* An item that begins with a sublist is only the way down to it, and has no number. */
+    bool wants_number = !xml_is(item, "list-header");
+    XML_EACH (node, item) {
+        if (wants_number && xml_is_any(node, "p", "h"))
+            walk_paragraph(odt, node, odt_numbering_item(odt->numbering, place, item));
+        else
+            walk_block(odt, node, place);
+        wants_number = wants_number && !xml_is_any(node, "p", "h", "list");
     }
+}
+
+static void walk_list(struct odt *odt, const struct xml *list, struct odt_place place)
+{
+    const char *style = xml_attribute(list, "style-name");
+    place = place.list ? (struct odt_place){place.list, place.level + 1, style ? style : place.style}
+                       : (struct odt_place){odt_numbering_begin(odt->numbering, list), 0, NULL};
+    XML_EACH (item, list)
+        walk_item(odt, item, place);
 }
 
 static void walk_row(struct odt *odt, const struct xml *row)
@@ -100,7 +114,7 @@ static void walk_row(struct odt *odt, const struct xml *row)
         if (!xml_is_any(cell, "table-cell", "covered-table-cell"))
             continue;
         prose_begin_cell(odt->prose, count++ == 0);
-        walk_blocks(odt, cell, (struct list_place){0});
+        walk_blocks(odt, cell, (struct odt_place){0});
         prose_end_cell(odt->prose);
         prose_span_cells(odt->prose, xml_number(cell, "number-columns-repeated", 1));
     }
@@ -112,7 +126,7 @@ static void walk_frame(struct odt *odt, const struct xml *frame)
     const struct xml *image = NULL;
     XML_EACH (node, frame) {
         if (xml_is_any(node, "text-box", "table")) {
-            walk_block(odt, node, (struct list_place){0});
+            walk_block(odt, node, (struct odt_place){0});
             return;
         }
         if (xml_is_any(node, "object", "object-ole", "plugin", "applet", "floating-frame")) {
@@ -124,16 +138,20 @@ static void walk_frame(struct odt *odt, const struct xml *frame)
     }
     if (image) {
         package_read_picture(odt->package, xml_attribute(image, "href"));
-        walk_blocks(odt, image, (struct list_place){0});
+        walk_blocks(odt, image, (struct odt_place){0});
     }
 }
 
-static void walk_block(struct odt *odt, const struct xml *node, struct list_place place)
+static void walk_block(struct odt *odt, const struct xml *node, struct odt_place place)
 {
     if (xml_is_any(node, "p", "h")) {
         walk_paragraph(odt, node, xml_is(node, "h") && !place.list ? odt_numbering_heading(odt->numbering, node) : "");
     } else if (xml_is(node, "list")) {
         walk_list(odt, node, place);
+    } else if (xml_is(node, "numbered-paragraph")) {
+        walk_item(
+            odt, node,
+            (struct odt_place){odt_numbering_begin(odt->numbering, node), xml_number(node, "level", 1) - 1, NULL});
     } else if (xml_is(node, "table")) {
         prose_break(odt->prose, PROSE_PARAGRAPH);
         walk_blocks(odt, node, place);
@@ -149,7 +167,7 @@ static void walk_block(struct odt *odt, const struct xml *node, struct list_plac
     }
 }
 
-static void walk_blocks(struct odt *odt, const struct xml *parent, struct list_place place)
+static void walk_blocks(struct odt *odt, const struct xml *parent, struct odt_place place)
 {
     XML_EACH (node, parent) {
         if (!reading_failed(odt->reading))
@@ -164,7 +182,7 @@ static void read_margins(struct odt *odt, const struct xml *styles, const char *
         XML_EACH (margin, page) {
             if (g_str_has_prefix(margin->name, kind)) {
                 struct prose_aside aside = prose_begin_aside(odt->prose, label);
-                walk_blocks(odt, margin, (struct list_place){0});
+                walk_blocks(odt, margin, (struct odt_place){0});
                 prose_end_aside(odt->prose, aside);
             }
         }
@@ -175,9 +193,18 @@ static void read_notes(struct odt *odt, enum note_kind kind)
 {
     for (unsigned i = 0; i < odt->notes[kind]->len; i++) {
         struct prose_aside aside = prose_begin_note(odt->prose, note_words[kind], i + 1);
-        walk_blocks(odt, odt->notes[kind]->pdata[i], (struct list_place){0});
+        walk_blocks(odt, odt->notes[kind]->pdata[i], (struct odt_place){0});
         prose_end_aside(odt->prose, aside);
     }
+}
+
+/* Each of the two files has automatic styles of its own, and their names may be the same. */
+static GHashTable *index_styles(const struct xml *styles, const struct xml *file)
+{
+    GHashTable *index = g_hash_table_new(g_str_hash, g_str_equal);
+    xml_index(index, xml_child(styles, "styles"), "style", "name");
+    xml_index(index, xml_child(file, "automatic-styles"), "style", "name");
+    return index;
 }
 
 void odt_read(struct reading *reading, struct package *package)
@@ -193,15 +220,17 @@ void odt_read(struct reading *reading, struct package *package)
         return;
     }
     const struct xml *styles = package_xml(package, "styles.xml");
-    g_autoptr(GHashTable) automatic = g_hash_table_new(g_str_hash, g_str_equal);
-    xml_index(automatic, xml_child(content, "automatic-styles"), "style", "name");
-    struct odt odt = {reading,   &reading->prose,
-                      package,   odt_numbering_new(reading, styles, content),
-                      automatic, {g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new()}};
+    g_autoptr(GHashTable) body_styles = index_styles(styles, content);
+    g_autoptr(GHashTable) margin_styles = index_styles(styles, styles);
+    struct odt odt = {reading,       &reading->prose,
+                      package,       odt_numbering_new(reading, styles, content),
+                      margin_styles, {g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new()}};
     read_margins(&odt, styles, "header", "[Header] ");
-    walk_blocks(&odt, body, (struct list_place){0});
+    odt.styles = body_styles;
+    walk_blocks(&odt, body, (struct odt_place){0});
     for (enum note_kind kind = 0; kind < NOTE_KIND_COUNT; kind++)
         read_notes(&odt, kind);
+    odt.styles = margin_styles;
     read_margins(&odt, styles, "footer", "[Footer] ");
 
     for (enum note_kind kind = 0; kind < NOTE_KIND_COUNT; kind++)

@@ -5,6 +5,7 @@
 
 struct odt_list {
     const struct xml *style;
+    const struct xml *item_style; /* of the item being counted */
     unsigned values[LEVEL_COUNT];
     bool has_begun[LEVEL_COUNT];
 };
@@ -16,6 +17,7 @@ struct odt_numbering {
     GHashTable *lists_by_id, *last_by_style;
     struct odt_list outline;
     GString *label;
+    bool is_legal; /* the label shows every level in digits: 1.2 under "Article I" */
 };
 
 struct odt_numbering *odt_numbering_new(struct reading *reading, const struct xml *styles, const struct xml *content)
@@ -66,7 +68,8 @@ struct odt_list *odt_numbering_begin(struct odt_numbering *numbering, const stru
     const char *name = xml_attribute(list, "style-name");
     const struct xml *style =
         xml_lookup(numbering->list_styles, name ? name : list_style_of(numbering, xml_find(list, "p")));
-    const char *continued = xml_attribute(list, "continue-list");
+    const char *id = xml_attribute(list, xml_is(list, "list") ? "id" : "list-id");
+    const char *continued = xml_is(list, "list") ? xml_attribute(list, "continue-list") : id;
     struct odt_list *counters = NULL;
     if (continued)
         counters = g_hash_table_lookup(numbering->lists_by_id, continued);
@@ -79,14 +82,14 @@ struct odt_list *odt_numbering_begin(struct odt_numbering *numbering, const stru
 
     counters->style = style;
     g_hash_table_insert(numbering->last_by_style, (void *)style, counters);
-    if (xml_attribute(list, "id"))
-        g_hash_table_insert(numbering->lists_by_id, (char *)xml_attribute(list, "id"), counters);
+    if (id)
+        g_hash_table_insert(numbering->lists_by_id, (char *)id, counters);
     return counters;
 }
 
 static const struct xml *level_rules(const struct odt_list *list, int level)
 {
-    XML_EACH (rules, list->style) {
+    XML_EACH (rules, list->item_style) {
         if (xml_number(rules, "level", 0) == level + 1)
             return rules;
     }
@@ -97,9 +100,12 @@ static const struct xml *level_rules(const struct odt_list *list, int level)
 static const char *numeral_style(const struct xml *rules)
 {
     static const char *const names[][2] = {
+        {"1st", "ordinal"},
+        {"One", "cardinalText"},
+        {"First", "ordinalText"},
         {"1", "decimal"},
-        {"a", "lowerLetter"},
-        {"A", "upperLetter"},
+        {"a", "lowerColumn"},
+        {"A", "upperColumn"},
         {"i", "lowerRoman"},
         {"I", "upperRoman"},
         {"01,", "decimalZero"},
@@ -114,6 +120,8 @@ static const char *numeral_style(const struct xml *rules)
     const char *format = xml_attribute(rules, "num-format");
     if (!format || !*format)
         return "none";
+    if (g_strcmp0(xml_attribute(rules, "num-letter-sync"), "true") == 0 && g_ascii_tolower(*format) == 'a')
+        return *format == 'a' ? "lowerLetter" : "upperLetter";
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         if (g_str_has_prefix(format, names[i][0]))
             return names[i][1];
@@ -123,8 +131,10 @@ static const char *numeral_style(const struct xml *rules)
 
 static void append_level(struct odt_numbering *numbering, const struct odt_list *list, int level)
 {
-    reading_append_numeral(numbering->reading, numbering->label, numeral_style(level_rules(list, level)),
-                           list->values[level]);
+    const char *style = numeral_style(level_rules(list, level));
+    if (numbering->is_legal && !g_str_equal(style, "none") && !g_str_equal(style, "decimalZero"))
+        style = "decimal";
+    reading_append_numeral(numbering->reading, numbering->label, style, list->values[level]);
 }
 
 /* LibreOffice's own pattern, such as "%1%.%2%(%3%)", which says more than the standard's prefix and suffix can. */
@@ -156,10 +166,9 @@ static void write_levels(struct odt_numbering *numbering, const struct odt_list 
     g_string_append(numbering->label, suffix ? suffix : "");
 }
 
-const char *odt_numbering_item(struct odt_numbering *numbering, struct odt_list *list, const struct xml *item,
-                               int level)
+/* `start` is negative unless the item sets its own number. */
+static const char *count_item(struct odt_numbering *numbering, struct odt_list *list, int level, int start)
 {
-    level = CLAMP(level, 0, LEVEL_COUNT - 1);
     for (int i = 0; i < LEVEL_COUNT; i++) {
         if (i <= level && !list->has_begun[i])
             list->values[i] = (unsigned)xml_number(level_rules(list, i), "start-value", 1);
@@ -167,12 +176,14 @@ const char *odt_numbering_item(struct odt_numbering *numbering, struct odt_list 
             list->values[i]++;
         list->has_begun[i] = i <= level;
     }
-    list->values[level] = (unsigned)xml_number(item, "start-value", (int)list->values[level]);
+    if (start >= 0)
+        list->values[level] = (unsigned)start;
 
     const struct xml *rules = level_rules(list, level);
     if (!xml_is_any(rules, "list-level-style-number", "outline-level-style"))
         return list == &numbering->outline ? "" : "• ";
     g_string_truncate(numbering->label, 0);
+    numbering->is_legal = g_strcmp0(xml_attribute(rules, "is-legal"), "true") == 0;
     if (xml_attribute(rules, "num-list-format"))
         write_pattern(numbering, list, xml_attribute(rules, "num-list-format"));
     else
@@ -180,10 +191,24 @@ const char *odt_numbering_item(struct odt_numbering *numbering, struct odt_list 
     return numbering->label->len ? g_string_append_c(numbering->label, ' ')->str : "";
 }
 
+const char *odt_numbering_item(struct odt_numbering *numbering, struct odt_place place, const struct xml *item)
+{
+    const char *override = xml_attribute(item, "style-override");
+    const struct xml *style = xml_lookup(numbering->list_styles, override ? override : place.style);
+    place.list->item_style = style ? style : place.list->style;
+    return count_item(numbering, place.list, CLAMP(place.level, 0, LEVEL_COUNT - 1),
+                      xml_number(item, "start-value", -1));
+}
+
 const char *odt_numbering_heading(struct odt_numbering *numbering, const struct xml *heading)
 {
     if (g_strcmp0(list_style_of(numbering, heading), "") == 0 ||
         g_strcmp0(xml_attribute(heading, "is-list-header"), "true") == 0)
         return "";
-    return odt_numbering_item(numbering, &numbering->outline, heading, xml_number(heading, "outline-level", 1) - 1);
+    struct odt_list *outline = &numbering->outline;
+    outline->item_style = outline->style;
+    int level = CLAMP(xml_number(heading, "outline-level", 1), 1, LEVEL_COUNT) - 1;
+    bool restarts = g_strcmp0(xml_attribute(heading, "restart-numbering"), "true") == 0;
+    outline->has_begun[level] &= !restarts;
+    return count_item(numbering, outline, level, restarts ? xml_number(heading, "start-value", -1) : -1);
 }

@@ -11,10 +11,16 @@ struct odt_list; /* the counters of a list, its sublists, and the later lists th
 struct odt_numbering *odt_numbering_new(struct reading *reading, const struct xml *styles, const struct xml *content);
 void odt_numbering_free(struct odt_numbering *numbering);
 
-/* For a `text:list` that is in no other. */
+/* For a `text:list` that is in no other, or a `text:numbered-paragraph`. */
 struct odt_list *odt_numbering_begin(struct odt_numbering *numbering, const struct xml *list);
 
-/* These count an item or a heading, and return its label, valid until the next call. Levels start at 0. */
-const char *odt_numbering_item(struct odt_numbering *numbering, struct odt_list *list, const struct xml *item,
-                               int level);
+/* Where an item stands. A sublist or a single item can have a style of its own, and still share the counters. */
+struct odt_place {
+    struct odt_list *list; /* NULL outside any */
+    int level;             /* from 0 */
+    const char *style;     /* NULL: the list's */
+};
+
+/* These count an item or a heading, and return its label, valid until the next call. */
+const char *odt_numbering_item(struct odt_numbering *numbering, struct odt_place place, const struct xml *item);
 const char *odt_numbering_heading(struct odt_numbering *numbering, const struct xml *heading);
