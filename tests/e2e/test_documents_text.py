@@ -62,6 +62,45 @@ def test_html(encoding):
     assert (result["document"]["format"], result["gaps"]) == ("html", [])
 
 
+@pytest.mark.parametrize(
+    ("start", "words", "encoding"),
+    [
+        ('<meta charset="gb2312">', "甲方镕", "GB18030"),
+        ("<html><meta http-equiv=Content-Type content='text/html; charset=GBK'>", "元", "GB18030"),  # also valid UTF-8
+        ('<html><!-- <meta charset="koi8-r"> --><meta charset=big5>', "合約", "BIG5"),
+        ('<meta charset="iso-8859-1">', "€5", "WINDOWS-1252"),
+        ('<?xml version="1.0" encoding="GB18030"?><html>', "合同", "GB18030"),
+        ('\ufeff<meta charset="gb2312">', "合同", "UTF-8"),
+        ("\ufeff", "合同", "GB18030"),
+    ],
+)
+def test_a_declared_encoding_stands(start, words, encoding):
+    result = extract(f"{start}{words}\n".encode(encoding))
+    assert (result["text"], result["document"]["encoding"]) == (f"{words}\n", encoding)
+
+
+@pytest.mark.parametrize("label", ["UTF-8", "NO-SUCH"])
+def test_a_false_declaration_is_named(label):
+    assert f"as {label}, which it declares" in refusal(f"<meta charset={label}>{CHINESE}".encode("gb18030"))
+
+
+@pytest.mark.parametrize("text", ["Party A: 甲方\n", "Price: 5 元\n", "第一条 付款\n"])
+def test_an_assumed_encoding_is_named(text):
+    content = text.encode("gb18030")
+    if run("extract", "-", input=content, text=False, check=False).returncode:
+        assert "encoding is not UTF-8 and cannot be told" in refusal(content)
+    else:
+        result = extract(content)
+        assert result["text"] == content.decode(result["document"]["encoding"])
+
+
+@pytest.mark.parametrize(
+    "markup", ["<style>p::before {content: counter(clause)}</style>", '<ol style="list-style-type: lower-roman"><li>']
+)
+def test_numbers_from_a_style_sheet_are_a_gap(markup):
+    assert [gap["code"] for gap in extract(f"<html>{markup}<p>Text".encode())["gaps"]] == ["numbering_inexact"]
+
+
 def test_what_a_page_only_links_to_is_a_gap():
     gaps = extract(b'<html><p>Text<img src="scan.png"><iframe src="terms.html"></iframe>')["gaps"]
     assert [gap["code"] for gap in gaps] == ["picture_unread", "object_unread"]

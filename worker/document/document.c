@@ -53,7 +53,7 @@ bool document_is_plain(GBytes *file)
 
 bool document_from_plain(struct document *document, GBytes *file, struct problem *problem)
 {
-    *document = (struct document){.facts = json_pack("{ss}", "format", "text")};
+    *document = (struct document){.facts = json_pack("{ssss}", "format", "text", "encoding", "UTF-8")};
     return document_set_text(document, file, problem);
 }
 

@@ -105,6 +105,17 @@ static void read_input(struct reading *reading, const GumboElement *input)
         prose_write_collapsed(&reading->prose, attribute(input, "value"));
 }
 
+static void look_for_counters(struct reading *reading, const char *css)
+{
+    static const char *const signs[] = {"counter(", "counters(", "-alpha", "-latin", "-roman", "cjk-", "-chinese-"};
+    bool is_about_lists = strstr(css, "list-style") || strstr(css, "counter");
+    for (size_t i = 0; is_about_lists && i < G_N_ELEMENTS(signs); i++) {
+        if (strstr(css, signs[i]))
+            reading_gap(reading, "numbering_inexact", 0,
+                        "the page's style sheet sets automatic numbers, which are missing or were read as 1, 2, 3");
+    }
+}
+
 static enum prose_break break_around(GumboTag tag)
 {
     static const GumboTag paragraphs[] = {
@@ -132,9 +143,14 @@ static void walk_element(struct reading *reading, const GumboElement *element, s
 {
     struct list list = {0};
     unsigned cell_count = 0;
+    if (attribute(element, "style"))
+        look_for_counters(reading, attribute(element, "style"));
     switch (element->tag) {
-    case GUMBO_TAG_SCRIPT:
     case GUMBO_TAG_STYLE:
+        if (element->children.length)
+            look_for_counters(reading, ((const GumboNode *)element->children.data[0])->v.text.text);
+        return;
+    case GUMBO_TAG_SCRIPT:
     case GUMBO_TAG_DEL:
     case GUMBO_TAG_RT:
     case GUMBO_TAG_RP:

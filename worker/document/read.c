@@ -1,9 +1,9 @@
 #include "worker/document/read.h"
 
+#include "worker/document/encoding.h"
 #include "worker/document/format.h"
 #include "worker/document/readers.h"
 #include "worker/document/text.h"
-#include "worker/document/tool.h"
 
 static void read_package(struct reading *reading, GBytes *file)
 {
@@ -17,30 +17,6 @@ static void read_package(struct reading *reading, GBytes *file)
     package_free(package);
 }
 
-/* The file as UTF-8, or NULL after failing the reading. */
-static GBytes *decode(struct reading *reading, GBytes *file, int fd)
-{
-    struct slice bytes = slice_of_bytes(file);
-    if (text_is_plain(bytes))
-        return g_bytes_ref(file);
-    g_auto(tool_output) output = {0};
-    if (!tool_run(reading, TOOL_UCHARDET, (const char *const[]){TOOL_INPUT, NULL}, fd, &output)) {
-        tool_blame(reading, TOOL_UCHARDET, &output);
-        return NULL;
-    }
-    g_auto(GStrv) lines = tool_lines(&output);
-    const char *encoding = lines[0] ? lines[0] : "unknown";
-    size_t size = 0;
-    g_autofree char *text = g_convert(bytes.data, (gssize)bytes.size, "UTF-8", encoding, NULL, &size, NULL);
-    if (!text || !text_is_plain((struct slice){text, size})) {
-        reading_refuse_format(reading,
-                              "not a document, or is text in an encoding that cannot be told (save it as UTF-8)");
-        return NULL;
-    }
-    reading_set_fact(reading, "encoding", encoding);
-    return g_bytes_new_take(g_steal_pointer(&text), size);
-}
-
 static bool is_flat_office_file(struct slice xml)
 {
     gssize head = (gssize)MIN(xml.size, 4096);
@@ -49,7 +25,7 @@ static bool is_flat_office_file(struct slice xml)
 
 static void read_text(struct reading *reading, GBytes *file, int fd)
 {
-    g_autoptr(GBytes) decoded = decode(reading, file, fd);
+    g_autoptr(GBytes) decoded = encoding_decode(reading, file, fd);
     if (!decoded)
         return;
     g_autoptr(GBytes) tidy = text_tidy(decoded);

@@ -1,0 +1,116 @@
+#include "worker/document/encoding.h"
+
+#include <gumbo.h>
+
+#include "worker/document/format.h"
+#include "worker/document/text.h"
+#include "worker/document/tool.h"
+
+#define HEAD_BYTES ((size_t)16 * 1024) /* HTML wants the declaration in the first 1,024, and not every page obeys */
+#define LABEL "[\"']?([-\\w.:]{1,40})"
+
+static char *find_label(const char *pattern, struct slice text)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    bool found = g_regex_match_full(regex, text.data, (gssize)text.size, 0, 0, &match, NULL);
+    return found ? g_match_info_fetch(match, 1) : NULL;
+}
+
+static char *find_meta_label(const GumboNode *node)
+{
+    if (node->type != GUMBO_NODE_ELEMENT)
+        return NULL;
+    const GumboElement *element = &node->v.element;
+    if (element->tag == GUMBO_TAG_META) {
+        const GumboAttribute *charset = gumbo_get_attribute(&element->attributes, "charset");
+        const GumboAttribute *header = gumbo_get_attribute(&element->attributes, "http-equiv");
+        const GumboAttribute *content = gumbo_get_attribute(&element->attributes, "content");
+        if (charset)
+            return find_label(LABEL, slice_of(charset->value));
+        if (header && content && !g_ascii_strcasecmp(header->value, "content-type"))
+            return find_label("charset\\s*=\\s*" LABEL, slice_of(content->value));
+    }
+    char *label = NULL;
+    for (unsigned i = 0; !label && i < element->children.length; i++)
+        label = find_meta_label(element->children.data[i]);
+    return label;
+}
+
+static char *markup_label(struct slice head, enum format format)
+{
+    char *label = NULL;
+    if (format == FORMAT_HTML) {
+        GumboOptions options = kGumboDefaultOptions;
+        options.max_errors = 0;
+        GumboOutput *page = gumbo_parse_with_options(&options, head.data, head.size);
+        label = find_meta_label(page->root);
+        gumbo_destroy_output(&options, page);
+    }
+    return label ? label : find_label("^\\s*<\\?xml\\s[^>]*encoding\\s*=\\s*" LABEL, head);
+}
+
+/* On the web these labels stand for another encoding than iconv takes them for, mostly a larger one. */
+static char *meaning_of(const char *label)
+{
+    static const char *const meanings[][2] = {
+        {"gb2312", "GB18030"},       {"gbk", "GB18030"},
+        {"x-gbk", "GB18030"},        {"iso-8859-1", "WINDOWS-1252"},
+        {"latin1", "WINDOWS-1252"},  {"us-ascii", "WINDOWS-1252"},
+        {"shift_jis", "CP932"},      {"euc-kr", "CP949"},
+        {"ks_c_5601-1987", "CP949"}, {"utf-16", "UTF-8"},
+        {"unicode", "UTF-8"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(meanings); i++) {
+        if (!g_ascii_strcasecmp(label, meanings[i][0]))
+            return g_strdup(meanings[i][1]);
+    }
+    return g_ascii_strup(label, -1);
+}
+
+/* A byte order mark comes before the markup's word. uchardet knows those of UTF-16 and UTF-32. */
+static char *declared_encoding(struct slice file)
+{
+    static const char *const marks[][2] = {{"\xEF\xBB\xBF", "UTF-8"}, {"\x84\x31\x95\x33", "GB18030"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
+        if (file.size >= strlen(marks[i][0]) && memcmp(file.data, marks[i][0], strlen(marks[i][0])) == 0)
+            return g_strdup(marks[i][1]);
+    }
+    g_autofree char *label = markup_label((struct slice){file.data, MIN(file.size, HEAD_BYTES)}, format_of(file));
+    return label ? meaning_of(label) : NULL;
+}
+
+/* NULL after failing the reading. */
+static char *assumed_encoding(struct reading *reading, struct slice file, int fd)
+{
+    if (text_is_plain(file))
+        return g_strdup("UTF-8");
+    g_auto(tool_output) output = {0};
+    if (!tool_run(reading, TOOL_UCHARDET, (const char *const[]){TOOL_INPUT, NULL}, fd, &output)) {
+        tool_blame(reading, TOOL_UCHARDET, &output);
+        return NULL;
+    }
+    g_auto(GStrv) lines = tool_lines(&output);
+    if (lines[0] && !g_str_equal(lines[0], "unknown"))
+        return g_strdup(lines[0]);
+    reading_refuse_format(reading, "not a document, or is text whose encoding is not UTF-8 and cannot be told");
+    return NULL;
+}
+
+GBytes *encoding_decode(struct reading *reading, GBytes *file, int fd)
+{
+    struct slice bytes = slice_of_bytes(file);
+    g_autofree char *declared = declared_encoding(bytes);
+    g_autofree char *encoding = declared ? g_strdup(declared) : assumed_encoding(reading, bytes, fd);
+    if (!encoding)
+        return NULL;
+    size_t size = 0;
+    g_autofree char *text = g_convert(bytes.data, (gssize)bytes.size, "UTF-8", encoding, NULL, &size, NULL);
+    if (!text || !text_is_plain((struct slice){text, size})) {
+        reading_fail(reading, "document_unsupported", "the file cannot be read as %s, which %s; save it as UTF-8",
+                     encoding, declared ? "it declares" : "was assumed because it is in no other known format");
+        return NULL;
+    }
+    reading_set_fact(reading, "encoding", encoding);
+    return g_bytes_new_take(g_steal_pointer(&text), size);
+}
