@@ -15,7 +15,7 @@ CLAUSE = "The supplier delivers the goods by the first of March."
 
 @pytest.fixture
 def without_ocr(tmp_path):
-    for tool in ("pdfinfo", "pdftotext", "pdfimages", "pdfdetach", "pdftoppm"):
+    for tool in ("pdfinfo", "pdftotext", "pdfimages", "pdfdetach", "pdftoppm", "pdftohtml", "qpdf"):
         (tmp_path / tool).symlink_to(shutil.which(tool))
     return {"PATH": str(tmp_path)}
 
@@ -95,3 +95,78 @@ def test_the_page_limit():
 
 def test_a_file_cut_short_is_refused():
     assert "document_unreadable" in refusal(pdf("Text")[:200])
+
+
+def wide(text):
+    return b"<FEFF%b>" % text.encode("utf-16-be").hex().encode()
+
+
+def test_comments_and_form_entries_follow_their_page():
+    annotations = [
+        b"/Subtype/Text/Contents(Make this 2.5)",
+        b"/Subtype/Highlight/QuadPoints[72 530 400 530 72 500 400 500]/Contents" + wide("违约金过高"),
+        b"/Subtype/FreeText/DA(/F 9 Tf)/Contents(Typed on)",
+        b"/Subtype/FreeText/DA(/F 9 Tf)/F 2/Contents(Hidden box)",
+        b"/Subtype/Link/Contents(Go there)/Font/#CB#CE#CC#E5/Odd[1. -.5 +2.5 007.5]",
+        b"/Subtype/Widget/FT/Tx/F 2/T(buyer)/TU(The buyer)/V" + wide("华为"),
+        b"/Subtype/Widget/FT/Tx/T(empty)",
+        b"/Subtype/Widget/FT/Tx/F 2/T(seller)/V(Jos\xe9)",
+        b"/Subtype/Widget/FT/Btn/F 2/T(exclusive)/V/Yes/AS/Yes",
+        b"/Subtype/Widget/FT/Btn/T(renews)/V/Off/AS/Off",
+        b"/Subtype/Widget/FT/Btn/Ff 32768/T(law)/V/English/AS/English",
+        b"/Subtype/Widget/FT/Ch/F 2/Ff 2097152/T(goods)/V[(Steel)(Coal)]",
+    ]
+    result = extract(pdf("One", "Two", annotations=annotations))
+    first, second = result["text"].split("\f")
+    assert (first, second.count("Typed on"), result["gaps"]) == ("One\n", 1, [])
+    assert second[second.index("[") :].splitlines() == [
+        "[Comment] Make this 2.5",
+        "[Comment] 违约金过高",
+        "[Comment] Hidden box",
+        "[Field The buyer] 华为",
+        "[Field seller] José",
+        "[Field exclusive] ☒",
+        "[Field renews] ☐",
+        "[Field law] English",
+        "[Field goods] Steel",
+        "[Field goods] Coal",
+    ]
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [
+        b"/Subtype/Ink/InkList[[72 500 90 520]]",
+        b"/Subtype/StrikeOut/QuadPoints[72 530 400 530 72 500 400 500]",
+        b"/Subtype/Text/RC(<p>Rich</p>)",
+    ],
+)
+def test_a_comment_that_is_not_plain_text_is_a_gap(entries):
+    gaps = extract(pdf("One", "Two", annotations=[entries]))["gaps"]
+    assert [(gap["code"], gap["page"]) for gap in gaps] == [("object_unread", 2)]
+
+
+def test_comments_that_cannot_be_listed_are_a_gap(without_ocr, tmp_path):
+    (tmp_path / "qpdf").unlink()
+    (tmp_path / "qpdf").symlink_to(shutil.which("false"))
+    assert [gap["code"] for gap in extract(pdf("Text"), env=without_ocr)["gaps"]] == ["object_unread"]
+
+
+def test_a_small_picture_is_one_gap():
+    page = pdf_text("Pay") + b"q 20 0 0 12 100 720 cm /Image Do Q"
+    gaps = extract(pdf(page, page, image=b"P5\n40 24\n255\n" + bytes(960)))["gaps"]
+    assert [(gap["code"], gap["page"]) for gap in gaps] == [("picture_unread", 1)]
+
+
+@pytest.mark.parametrize(("mode", "count"), [(b"0 Tr ", 1), (b"3 Tr ", 0)], ids=["visible", "invisible"])
+def test_a_picture_behind_much_text_is_read_unless_that_is_its_own(mode, count):
+    typed = b"".join(pdf_text("The buyer is Example Trading Limited of London.", y=650 - 15 * row) for row in range(40))
+    assert extract(pdf(WHOLE_PAGE + mode + typed, image=picture(CLAUSE)))["text"].count(CLAUSE) == count
+
+
+def test_a_picture_with_one_doubtful_word_is_a_gap(without_ocr, tmp_path):
+    (tmp_path / "tesseract").write_text("#!/bin/sh\nprintf '5\\t1\\t1\\t1\\t1\\t1\\t0\\t0\\t9\\t9\\t30\\tVOlD\\n'\n")
+    (tmp_path / "tesseract").chmod(0o755)
+    page = pdf_text("Terms") + b"q 99 0 0 99 0 400 cm /Image Do Q"
+    gaps = extract(pdf(page, image=b"P5\n40 40\n255\n" + bytes(1600)), env=without_ocr)["gaps"]
+    assert [gap["code"] for gap in gaps] == ["picture_unread"]

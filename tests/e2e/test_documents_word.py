@@ -85,6 +85,15 @@ def test_a_chinese_rtf_as_word_writes_it():
     ]
 
 
+def test_legal_numbers_in_an_rtf_are_a_gap():
+    source = (
+        rb"{\rtf1{\*\listtable{\list{\listlevel\levelnfc1\levelstartat1{\leveltext\'01\'00;}{\levelnumbers\'01;}}"
+        rb"{\listlevel\levelnfc0\levellegal1\levelstartat1{\leveltext\'03\'00.\'01;}{\levelnumbers\'01\'03;}}\listid1}}"
+        rb"{\*\listoverridetable{\listoverride\listid1\listoverridecount0\ls1}}\pard\ls1 A\par\pard\ls1\ilvl1 B\par}"
+    )
+    assert [gap["code"] for gap in extract(source)["gaps"]] == ["numbering_inexact"]
+
+
 def test_numbers_come_from_styles_and_can_restart():
     restarted = (
         '<w:num w:numId="2"><w:abstractNumId w:val="0"/>'

@@ -91,8 +91,11 @@ def docx(body, image=None, **parts):
     return archive(members)
 
 
-def pdf(*pages, image=None):
-    """A page is a line of text, or a content stream as bytes, which may draw `image` (a PGM file) as /Image."""
+def pdf(*pages, image=None, annotations=()):
+    """A page is a line of text, or a content stream as bytes, which may draw `image` (a PGM file) as /Image.
+
+    `annotations` are the entries of those on the last page. The widgets among them are the fields of a form.
+    """
     objects = [b"<</Type/Catalog/Pages 2 0 R>>", b"", b"<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>"]
 
     def add(content, entries=None):
@@ -108,6 +111,12 @@ def pdf(*pages, image=None):
         resources += b"/XObject<</Image %b>>" % add(zlib.compress(pixels), entries % tuple(size.split()))
     page = b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Resources<<%b>>/Contents %b>>"
     kids = [add(page % (resources, add(pdf_text(p) if isinstance(p, str) else p, b""))) for p in pages]
+    if annotations:
+        last = len(objects) - 1
+        added = {add(b"<</Type/Annot/Rect[72 500 400 530]%b>>" % entries): entries for entries in annotations}
+        objects[last] = objects[last][:-2] + b"/Annots %b>>" % add(b"[%b]" % b" ".join(added))
+        fields = b" ".join(reference for reference, entries in added.items() if b"/Widget" in entries)
+        objects[0] = objects[0][:-2] + b"/AcroForm<</Fields[%b]/DR<<%b>>/DA(/F 9 Tf)>>>>" % (fields, resources)
     objects[1] = b"<</Type/Pages/Count %d/Kids[%b]>>" % (len(kids), b" ".join(kids))
 
     file, index = bytearray(b"%PDF-1.4\n"), bytearray(b"xref\n0 %d\n0000000000 65535 f \n" % (len(objects) + 1))

@@ -97,6 +97,9 @@ GBytes *legacy_convert_rtf(struct reading *reading, struct slice file)
         reading_fail(reading, "document_unreadable", "the file is cut short: it does not end as an RTF file does");
         return NULL;
     }
+    static const char legal[] = "\\levellegal1";
+    if (memmem(file.data, file.size, legal, strlen(legal)))
+        reading_gap(reading, "numbering_inexact", 0, "a legal number such as 1.2 under Article I may read as I.2");
     const char *start = memchr(file.data, '{', file.size); /* after a byte order mark or blank lines */
     return convert(reading, (struct slice){start, file.size - (size_t)(start - file.data)}, "document.rtf",
                    "Rich Text Format");

@@ -7,7 +7,7 @@
 
 /* tesseract's confidence in a word is 0 to 100. Print comes out near 90; noise and unknown scripts below 50. */
 #define MIN_CONFIDENCE 60
-/* It finds a stray word or two in most logos and photographs. */
+/* It finds a stray word or two in most logos and photographs, and turning those is a waste of time. */
 #define MAX_STRAY_WORDS 2
 
 enum column {
@@ -103,8 +103,10 @@ const char *ocr_image(struct reading *reading, struct slice image, GString *word
         if (is_sure)
             g_string_append(words, found.prose.text->str);
         prose_clear(&found.prose);
-        if (is_sure || (ran && !turned && found.word_count <= MAX_STRAY_WORDS))
+        if (is_sure || (ran && !turned && !found.word_count))
             return NULL;
+        if (ran && found.word_count <= MAX_STRAY_WORDS)
+            break;
         if (!ran && !turned && !ocr_obstacle(reading))
             return "tesseract failed on it";
     }

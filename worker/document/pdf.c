@@ -7,6 +7,7 @@
 #include "common/base/utf8.h"
 #include "common/review/limits.h"
 #include "worker/document/ocr.h"
+#include "worker/document/pdf_notes.h"
 #include "worker/document/readers.h"
 #include "worker/document/text.h"
 #include "worker/document/tool.h"
@@ -14,9 +15,9 @@
 #define ARGUMENTS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 #define SCAN_SQUARE_INCHES 40.0       /* an A4 page has 97 */
-#define BACKDROP_SQUARE_INCHES 75.0   /* behind a page's text: its scan, already read, or its stationery */
+#define BACKDROP_SQUARE_INCHES 75.0   /* behind a page's text: its scan, a form or stationery */
 #define MIN_PICTURE_INCHES 0.1        /* across: anything thinner is a rule */
-#define MIN_PICTURE_LENGTH_INCHES 0.5 /* anything shorter is a bullet or an icon */
+#define MIN_PICTURE_LENGTH_INCHES 0.5 /* anything shorter is too small for OCR */
 #define MAX_STAMP_CHARACTERS 300      /* what a scanner or a registry prints on a scan */
 #define MAX_FILLED_IN_BYTES 1500      /* what is typed onto a scanned form; more is the text of the scan itself */
 #define DRAWN_PAGE_PIXELS "3300"      /* along the longer side: 280 dpi for A4 */
@@ -27,6 +28,7 @@ struct picture {
     unsigned index; /* among the images and masks of its page */
     unsigned object;
     double square_inches;
+    bool is_small;
 };
 
 struct pdf {
@@ -34,6 +36,7 @@ struct pdf {
     int fd;
     GArray *pictures;          /* in the order of pages */
     GHashTable *objects_shown; /* so that a letterhead is not fetched for every page */
+    char **visible_pages;      /* pdftohtml's XML by page, once it is needed */
 };
 
 /* The last line that begins so: the title, which comes earlier, can hold anything. */
@@ -104,9 +107,9 @@ static bool list_pictures(struct pdf *pdf)
         double width = g_ascii_strtod(fields[WIDTH], NULL) / MAX(1, g_ascii_strtod(fields[count - 4], NULL));
         double height = g_ascii_strtod(fields[HEIGHT], NULL) / MAX(1, g_ascii_strtod(fields[count - 3], NULL));
         picture = (struct picture){page, page == picture.page ? picture.index + 1 : 0,
-                                   (unsigned)g_ascii_strtoull(fields[OBJECT], NULL, 10), width * height};
-        if (!g_str_has_suffix(fields[TYPE], "mask") && MIN(width, height) >= MIN_PICTURE_INCHES &&
-            MAX(width, height) >= MIN_PICTURE_LENGTH_INCHES)
+                                   (unsigned)g_ascii_strtoull(fields[OBJECT], NULL, 10), width * height,
+                                   MAX(width, height) < MIN_PICTURE_LENGTH_INCHES};
+        if (!g_str_has_suffix(fields[TYPE], "mask") && MIN(width, height) >= MIN_PICTURE_INCHES)
             g_array_append_val(pdf->pictures, picture);
     }
     return true;
@@ -124,13 +127,39 @@ static const char *save_pictures(struct pdf *pdf, unsigned page, const char *pre
     return "it is damaged";
 }
 
-static void read_pictures(struct pdf *pdf, const struct picture *pictures, size_t count)
+/* A searchable scan has its own words laid over it in invisible letters, which pdftohtml leaves out. */
+static bool is_mostly_invisible(struct pdf *pdf, unsigned page, const char *text)
+{
+    if (!pdf->visible_pages) {
+        g_auto(tool_output) output = {0};
+        tool_run(pdf->reading, TOOL_PDFTOHTML, ARGUMENTS("-xml", "-i", "-stdout", TOOL_INPUT), pdf->fd, &output);
+        g_auto(GStrv) lines = tool_lines(&output);
+        g_autofree char *xml = g_strjoinv("", lines);
+        pdf->visible_pages = g_strsplit(xml, "</page>", 0);
+    }
+    if (page >= g_strv_length(pdf->visible_pages))
+        return false;
+    size_t visible_bytes = 0;
+    bool is_in_tag = false;
+    for (const char *at = pdf->visible_pages[page - 1]; *at; at++) {
+        visible_bytes += !is_in_tag && *at != '<';
+        is_in_tag = *at == '<' || (is_in_tag && *at != '>');
+    }
+    return visible_bytes < strlen(text) / 2;
+}
+
+static void read_pictures(struct pdf *pdf, const char *text, const struct picture *pictures, size_t count)
 {
     g_autofree char *prefix = NULL;
     for (const struct picture *picture = pictures; picture < pictures + count; picture++) {
-        if (picture->square_inches >= BACKDROP_SQUARE_INCHES ||
+        if ((picture->square_inches >= BACKDROP_SQUARE_INCHES && is_mostly_invisible(pdf, picture->page, text)) ||
             (picture->object && !g_hash_table_add(pdf->objects_shown, GUINT_TO_POINTER(picture->object))))
             continue;
+        if (picture->is_small) {
+            reading_gap(pdf->reading, "picture_unread", picture->page,
+                        "a picture on page %u was not read: it is too small for OCR", picture->page);
+            continue;
+        }
         if (!prefix) {
             prefix = pdf->reading->scratch ? reading_scratch_path(pdf->reading, "picture") : NULL;
             const char *why = prefix ? save_pictures(pdf, picture->page, prefix) : "there is no temporary folder";
@@ -208,7 +237,7 @@ static void read_page(struct pdf *pdf, unsigned page, const char *text, const st
     if (!is_scan && !is_useless) {
         prose_write(&reading->prose, text);
         prose_break(&reading->prose, PROSE_LINE);
-        read_pictures(pdf, pictures, count);
+        read_pictures(pdf, text, pictures, count);
         return;
     }
     g_autoptr(GString) words = g_string_new(NULL);
@@ -226,6 +255,7 @@ static void read_page(struct pdf *pdf, unsigned page, const char *text, const st
 
 static void read_pages(struct pdf *pdf, unsigned page_count, struct slice text)
 {
+    struct pdf_notes *notes = pdf_notes_new(pdf->reading, pdf->fd);
     unsigned next_picture = 0;
     for (unsigned page = 1; page <= page_count && !reading_failed(pdf->reading); page++) {
         const char *end = memchr(text.data, '\f', text.size);
@@ -241,15 +271,19 @@ static void read_pages(struct pdf *pdf, unsigned page_count, struct slice text)
             next_picture++;
         if (page > 1)
             prose_break_page(&pdf->reading->prose);
+        size_t page_start = pdf->reading->prose.text->len;
         read_page(pdf, page, own, &g_array_index(pdf->pictures, struct picture, first), next_picture - first);
+        pdf_notes_write(notes, page, page_start);
     }
+    pdf_notes_free(notes);
+    g_strfreev(pdf->visible_pages);
 }
 
 void pdf_read(struct reading *reading, int fd)
 {
     g_autoptr(GArray) pictures = g_array_sized_new(false, false, sizeof(struct picture), 16);
     g_autoptr(GHashTable) objects_shown = g_hash_table_new(NULL, NULL);
-    struct pdf pdf = {reading, fd, pictures, objects_shown};
+    struct pdf pdf = {reading, fd, pictures, objects_shown, NULL};
     unsigned page_count = count_pages(&pdf);
     if (!page_count)
         return;

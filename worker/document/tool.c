@@ -20,6 +20,8 @@ static const struct {
     [TOOL_PDFIMAGES] = {"pdfimages", "poppler-utils", "PDF files"},
     [TOOL_PDFDETACH] = {"pdfdetach", "poppler-utils", "PDF files"},
     [TOOL_PDFTOPPM] = {"pdftoppm", "poppler-utils", "PDF files"},
+    [TOOL_PDFTOHTML] = {"pdftohtml", "poppler-utils", "PDF files"},
+    [TOOL_QPDF] = {"qpdf", "qpdf", "PDF files"},
     [TOOL_TESSERACT] = {"tesseract", "tesseract-ocr", "scanned pages and pictures"},
     [TOOL_SOFFICE] = {"soffice", "libreoffice-writer-nogui", "DOC and RTF files"},
     [TOOL_UCHARDET] = {"uchardet", "uchardet", "texts that are not UTF-8"},
