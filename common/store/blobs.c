@@ -9,11 +9,13 @@
 #include "common/review/limits.h"
 
 #define CHUNK_BYTES (1 * MIB)
+#define MAX_DELETIONS 4096
 
 struct blobs {
     char *prefix;
     struct redis *redis;
     struct delay_queue *refused; /* transfers that found the connection down, and must not call back at once */
+    GHashTable *doomed;          /* keys whose deletion Redis has not confirmed */
 };
 
 struct transfer {
@@ -151,6 +153,45 @@ void blobs_read(struct blobs *blobs, const char *key, size_t offset, size_t size
     read_chunk(transfer);
 }
 
+struct deletion {
+    struct blobs *blobs;
+    char key[];
+};
+
+static void on_deleted(void *data, const redisReply *reply)
+{
+    g_autofree struct deletion *deletion = data;
+    if (reply && reply->type == REDIS_REPLY_INTEGER)
+        g_hash_table_remove(deletion->blobs->doomed, deletion->key);
+}
+
+static void send_deletion(struct blobs *blobs, const char *key)
+{
+    size_t key_size = strlen(key) + 1;
+    struct deletion *deletion = g_malloc(sizeof *deletion + key_size);
+    deletion->blobs = blobs;
+    memcpy(deletion->key, key, key_size);
+    const struct slice words[] = {slice_of("UNLINK"), slice_of(key)};
+    if (!blobs->redis || !redis_send(blobs->redis, words, G_N_ELEMENTS(words), on_deleted, deletion))
+        g_free(deletion);
+}
+
+static void resend_deletions(void *data)
+{
+    struct blobs *blobs = data;
+    GHashTableIter keys;
+    g_hash_table_iter_init(&keys, blobs->doomed);
+    for (void *key; g_hash_table_iter_next(&keys, &key, NULL);)
+        send_deletion(blobs, key);
+}
+
+void blobs_delete(struct blobs *blobs, const char *key)
+{
+    if (g_hash_table_size(blobs->doomed) < MAX_DELETIONS)
+        g_hash_table_add(blobs->doomed, g_strdup(key));
+    send_deletion(blobs, key);
+}
+
 char *blobs_new_key(const struct blobs *blobs, const char *tenant)
 {
     char nonce[25];
@@ -160,13 +201,16 @@ char *blobs_new_key(const struct blobs *blobs, const char *tenant)
 
 struct blobs *blobs_new(struct event_base *loop, struct log *log, const struct config *config, struct problem *problem)
 {
-    struct redis *redis = redis_new(loop, log, config, &(struct redis_options){0}, problem);
-    if (!redis)
-        return NULL;
     struct blobs *blobs = g_new0(struct blobs, 1);
+    blobs->redis =
+        redis_new(loop, log, config, &(struct redis_options){.on_up = resend_deletions, .data = blobs}, problem);
+    if (!blobs->redis) {
+        g_free(blobs);
+        return NULL;
+    }
     blobs->prefix = g_strdup(config->prefix);
-    blobs->redis = redis;
     blobs->refused = delay_queue_new(loop, 1, refuse);
+    blobs->doomed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return blobs;
 }
 
@@ -176,6 +220,7 @@ void blobs_free(struct blobs *blobs)
     for (struct transfer *transfer; (transfer = delay_queue_take(blobs->refused));)
         refuse(transfer);
     delay_queue_free(blobs->refused);
+    g_hash_table_unref(blobs->doomed);
     g_free(blobs->prefix);
     g_free(blobs);
 }

@@ -1,7 +1,7 @@
 /* blobs.h: uploads and texts in Redis. They go in chunks over a connection of their own, and never through Lua, so a
  * large one delays nothing else.
  *
- * A new blob expires unless a script adopts it for a review. Each function calls back exactly once, never before it
+ * A new blob expires unless a script adopts it for a review. A read or write calls back exactly once, never before it
  * returns, and without waiting for a Redis that is down. */
 #pragma once
 
@@ -28,6 +28,10 @@ char *blobs_new_key(const struct blobs *blobs, const char *tenant);
 typedef void blob_written_fn(void *data, enum blob_status status);
 void blobs_write(struct blobs *blobs, const char *key, GBytes *content, int64_t expiry_ms, blob_written_fn *written,
                  void *data);
+
+/* For a blob that no review will adopt, once its write has called back. If Redis is away, it is deleted when Redis is
+ * back; should this process end first, the blob is left to expire. */
+void blobs_delete(struct blobs *blobs, const char *key);
 
 /* `content` is NULL unless the status is BLOB_OK; take a reference to keep it. */
 typedef void blob_read_fn(void *data, enum blob_status status, GBytes *content);

@@ -6,9 +6,10 @@ import hmac
 import pytest
 
 from support import DROP, HOLD, TENANT, Chunks, Endpoint, Reply, wait_until
-from support.documents import pdf
+from support.documents import pdf, pdf_text
 
 SIGNATURE = "signature=do-not-log-this"
+LARGE = pdf(pdf_text("Large") + b" " * 5_000_000)
 
 
 @pytest.fixture
@@ -108,16 +109,36 @@ def test_cancelling_closes_the_download(started, store):
     wait_until(lambda: call.closed_at)
 
 
-def test_tenants_take_turns_at_a_workers_seats(fleet, store):
-    store.behave = lambda call: HOLD
-    api = fleet.configure(sources=[{"prefix": f"{store.url}/"}], extraction={"processes": 1}).start().api
-    for _ in range(6):
-        api.submit(None, file_url=f"{store.url}/flood")
-    fleet.wait_until_consumed("calls")
-    other = api.as_tenant("42")
-    other.submit(None, id="one", file_url=f"{store.url}/other")
-    wait_until(lambda: other.get("one")["status"] == "running")
-
+def test_slow_downloads_hold_up_no_file_that_is_at_hand(started, store):
+    store.behave = lambda call: HOLD if "slow" in call.path else Reply(200, pdf(pdf_text("Quick") + b" " * 200_000))
+    for _ in range(3):
+        started.api.submit(None, file_url=f"{store.url}/bucket/slow")
+    store.wait_for_calls(2)
+    assert started.api.wait(started.api.upload("a.pdf", pdf("At hand"))["id"])["status"] == "completed"
+    assert review_of(started, store)["status"] == "completed"
     store.release(Reply(200, "Terms."))
 
-    assert "/other" in [call.path for call in store.wait_for_calls(7)[:3]]
+
+def test_large_downloads_are_few_and_tenants_take_turns_at_them(fleet, store):
+    store.behave = lambda call: Chunks([LARGE, HOLD, b"\n"])
+    api = fleet.configure(sources=[{"prefix": f"{store.url}/"}], extraction={"processes": 1}).start().api
+
+    def put_off(caller, path):
+        review = caller.submit(None, file_url=store.url + path)
+        wait_until(lambda: [call for call in store.calls(path=path) if call.closed_at], "the download to be put off")
+        return review
+
+    first = api.submit(None, file_url=f"{store.url}/first")
+    store.wait_for_calls(1)
+    assert api.wait(api.upload("a.pdf", pdf("At hand"))["id"])["status"] == "completed"
+    flood = [put_off(api, f"/flood{number}") for number in range(3)]
+    other = put_off(api.as_tenant("42"), "/other")
+    assert [call.path for call in store.calls(open=True)] == ["/first"]
+
+    api.cancel(flood[0]["id"])
+    api.cancel(first["id"])
+    assert store.wait_for_calls(6)[5].path == "/other"
+    store.behave = lambda call: Reply(200, LARGE)
+    store.release()
+    assert api.as_tenant("42").wait(other["id"])["error"] is None
+    assert [api.wait(review["id"])["error"] for review in flood[1:]] == [None, None]

@@ -15,17 +15,23 @@ struct fetch {
     struct http_transfer *transfer;
     GString *file;
     bool is_from_source;
-    fetch_done_fn *done;
+    bool is_large, is_put_off;
+    const struct fetch_handlers *handlers;
     void *data;
 };
 
 static bool on_data(void *data, struct http_transfer *transfer, struct slice bytes)
 {
     struct fetch *fetch = data;
-    if (http_status(transfer) != 200 || fetch->file->len + bytes.size > MAX_DOCUMENT_BYTES)
-        return false;
     const char *announced = fetch->file->len ? NULL : http_header(transfer, "Content-Length");
-    if (announced && g_ascii_strtoull(announced, NULL, 10) > MAX_DOCUMENT_BYTES)
+    guint64 size = MAX(fetch->file->len + bytes.size, announced ? g_ascii_strtoull(announced, NULL, 10) : 0);
+    if (http_status(transfer) != 200 || size > MAX_DOCUMENT_BYTES)
+        return false;
+    if (size > FETCH_SMALL_BYTES && !fetch->is_large) {
+        fetch->is_large = true;
+        fetch->is_put_off = !fetch->handlers->may_grow(fetch->data);
+    }
+    if (fetch->is_put_off)
         return false;
     g_string_append_len(fetch->file, bytes.data, (gssize)bytes.size);
     return true;
@@ -57,7 +63,7 @@ static void on_done(void *data, struct http_transfer *transfer, enum http_end en
 
     if (has_answered && http_status(transfer) != 200) {
         explain_status(fetch, http_status(transfer), &failure);
-    } else if (end == HTTP_STOPPED) {
+    } else if (end == HTTP_STOPPED && !fetch->is_put_off) {
         document_refuse_size(&failure.problem, "the file at file_url");
     } else if (end == HTTP_FORBIDDEN) {
         problem_set(&failure.problem, "file_url_forbidden", "file_url is neither public nor under a source: %s",
@@ -67,7 +73,7 @@ static void on_done(void *data, struct http_transfer *transfer, enum http_end en
         problem_set(&failure.problem, "file_url_unavailable", "file_url could not be fetched: %s", detail);
     }
     bool failed = failure.problem.code[0];
-    fetch->done(fetch->data, failed ? NULL : file, failed ? &failure : NULL);
+    fetch->handlers->done(fetch->data, failed || fetch->is_put_off ? NULL : file, failed ? &failure : NULL);
     g_free(fetch);
 }
 
@@ -82,9 +88,9 @@ static const struct source *find_source(const struct config *config, const char 
 }
 
 struct fetch *fetch_start(struct http_client *http, const struct config *config, const char *tenant, const char *url,
-                          fetch_done_fn *done, void *data)
+                          const struct fetch_handlers *handlers, void *data)
 {
-    static const struct http_handlers handlers = {on_data, on_done};
+    static const struct http_handlers http_handlers = {on_data, on_done};
     const struct source *source = find_source(config, tenant, url);
 
     g_autoptr(GPtrArray) headers = g_ptr_array_new_with_free_func(g_free);
@@ -113,8 +119,8 @@ struct fetch *fetch_start(struct http_client *http, const struct config *config,
         .aws_credentials = credentials,
     };
     struct fetch *fetch = g_new(struct fetch, 1);
-    *fetch = (struct fetch){.file = g_string_new(NULL), .is_from_source = source, .done = done, .data = data};
-    fetch->transfer = http_start(http, &request, &handlers, fetch);
+    *fetch = (struct fetch){.file = g_string_new(NULL), .is_from_source = source, .handlers = handlers, .data = data};
+    fetch->transfer = http_start(http, &request, &http_handlers, fetch);
     return fetch;
 }
 

@@ -11,11 +11,18 @@
 #include "common/net/http_client.h"
 #include "common/review/failure.h"
 
+#define FETCH_SMALL_BYTES ((size_t)4 << 20)
+
 struct fetch;
 
-/* Called once, with the file (take a reference to keep it) or else a failure. The fetch is freed afterwards. */
-typedef void fetch_done_fn(void *data, GBytes *file, const struct failure *failure);
+struct fetch_handlers {
+    /* Asked once, when the file proves larger than FETCH_SMALL_BYTES. False ends the fetch. */
+    bool (*may_grow)(void *data);
+    /* Called once, with the file (take a reference to keep it) or a failure, or with neither if it might not grow. The
+     * fetch is freed afterwards. */
+    void (*done)(void *data, GBytes *file, const struct failure *failure);
+};
 
 struct fetch *fetch_start(struct http_client *http, const struct config *config, const char *tenant, const char *url,
-                          fetch_done_fn *done, void *data);
+                          const struct fetch_handlers *handlers, void *data);
 void fetch_cancel(struct fetch *fetch); /* `done` runs before this returns */

@@ -1,15 +1,17 @@
 /* extract.c: the step that turns an upload or a `file_url` into a text in Redis and a list of its parts.
  *
- *     wait for a seat ─► load ─► examine ─┬─ plain text ─────────────────┬─► store the text ─► succeed
- *                                         └─► child process ─► collect ──┘
+ *     load or download ─► examine ─┬─ plain text ─────────────────┬─► store the text ─► succeed
+ *                                  └─► child process ─► collect ──┘
  *
- * Seats bound the child processes and the large documents in memory. A small upload is loaded without one, so plain
- * text never waits behind a scan; if it proves to need a child and no seat is free, it is dropped and loaded again.
- * Tenants take turns at the seats, since the gate lets through more files than a worker reads at once.
+ * Reading seats bound the child processes and the large documents in memory. A small file is examined without one, so
+ * plain text never waits behind a scan. A download takes none either, since its server sets the pace. One that proves
+ * large needs a download seat, which it keeps until it has a reading seat; if none is free, it begins again at its
+ * turn. Tenants take turns at the seats, since the gate lets through more files than a worker reads at once.
  *
  * Redis is away or full: wait and try again, until the review's deadline aborts the step.
  * The file is bad: a final failure. The download or this machine failed: a passing one.
- * An abort ends the step at once. The job lives on until whatever it was waiting for has called back. */
+ * An abort ends the step at once. The job lives on until whatever it was waiting for has called back, and then
+ * deletes what it wrote. */
 #include <errno.h>
 
 #include "common/base/clock.h"
@@ -18,27 +20,26 @@
 #include "worker/document/fetch.h"
 #include "worker/document/memory_file.h"
 #include "worker/steps/extract_result.h"
+#include "worker/steps/extract_seats.h"
 #include "worker/steps/step.h"
 
-#define TEXT_EXPIRY_MS (2 * DAY_MS)
+/* For the text of a worker that dies. If no merger adopts a text in this time, the document is read again. */
+#define TEXT_EXPIRY_MS (60 * MINUTE_MS)
 #define FIRST_PAUSE_MS INT64_C(100)
 #define MAX_PAUSE_MS (2 * SECOND_MS)
 
 /* Counted, since a job may outlive the runner. */
 struct extractor {
     const struct workshop *workshop;
-    GQueue seated; /* struct job */
-    GQueue waiting;
-    uint64_t turn; /* of the job that was seated last */
+    struct seats reading, downloading;
 };
 
 struct job {
     struct extractor *extractor;
     struct step *step; /* NULL once aborted */
     char *tenant;
-    uint64_t turn; /* of those that wait, the lowest is seated first */
-    GList link;
-    GQueue *queue; /* which of the extractor's it is in, if any */
+    struct ticket reading, downloading;
+    bool has_stray_text; /* Redis may hold some of the text, and no result names it */
 
     struct fetch *fetch;
     struct child *child;
@@ -61,67 +62,25 @@ struct job {
 
 static void load(struct job *job);
 
-static void move_to(struct job *job, GQueue *queue)
-{
-    if (job->queue)
-        g_queue_unlink(job->queue, &job->link);
-    job->queue = queue;
-    if (queue)
-        g_queue_push_tail_link(queue, &job->link);
-}
-
-static bool has_free_seat(const struct extractor *extractor)
-{
-    return extractor->seated.length < extractor->workshop->role->config->extraction.processes;
-}
-
-/* One turn after its tenant's last job. A tenant that has none goes next. */
-static void line_up(struct job *job)
-{
-    struct extractor *extractor = job->extractor;
-    job->turn = extractor->turn;
-    const GQueue *queues[] = {&extractor->seated, &extractor->waiting};
-    for (size_t i = 0; i < G_N_ELEMENTS(queues); i++) {
-        for (const GList *link = queues[i]->head; link; link = link->next) {
-            const struct job *other = link->data;
-            if (g_str_equal(other->tenant, job->tenant))
-                job->turn = MAX(job->turn, other->turn + 1);
-        }
-    }
-    GList *later = extractor->waiting.head;
-    while (later && ((struct job *)later->data)->turn <= job->turn)
-        later = later->next;
-    job->queue = &extractor->waiting;
-    g_queue_insert_before_link(job->queue, later, &job->link);
-}
-
-static void seat_waiting(struct extractor *extractor)
-{
-    while (extractor->waiting.head && has_free_seat(extractor)) {
-        struct job *job = extractor->waiting.head->data;
-        extractor->turn = job->turn;
-        move_to(job, &extractor->seated);
-        load(job);
-    }
-}
-
 static void job_free(struct job *job)
 {
     struct extractor *extractor = job->extractor;
-    move_to(job, NULL);
+    if (job->has_stray_text)
+        blobs_delete(extractor->workshop->blobs, job->text_key);
     child_free(job->child);
     timer_free(job->pause);
     config_unref(job->config);
     plan_unref(job->plan);
-    g_free(job->tenant);
     g_free(job->text_key);
     g_bytes_unref(job->file);
     memory_file_close(&job->input);
     memory_file_close(&job->output);
     document_clear(&job->document);
     g_bytes_unref(job->payload);
+    ticket_leave(&job->reading);
+    ticket_leave(&job->downloading);
+    g_free(job->tenant);
     g_free(job);
-    seat_waiting(extractor);
     g_rc_box_release(extractor);
 }
 
@@ -162,6 +121,7 @@ static void try_later(struct job *job, void (*resume)(struct job *job))
 
 static void succeed(struct job *job)
 {
+    job->has_stray_text = false;
     step_succeed(job->step, g_steal_pointer(&job->payload));
     job_free(job);
 }
@@ -181,6 +141,7 @@ static void on_stored(void *data, enum blob_status status)
 
 static void store_text(struct job *job)
 {
+    job->has_stray_text = true;
     blobs_write(job->extractor->workshop->blobs, job->text_key, job->document.text, TEXT_EXPIRY_MS, on_stored, job);
 }
 
@@ -216,13 +177,10 @@ static void on_child_ended(void *data)
 static void start_child(struct job *job)
 {
     struct extractor *extractor = job->extractor;
-    if (!job->queue && !has_free_seat(extractor)) {
-        memory_file_close(&job->input);
-        memory_file_close(&job->output);
-        line_up(job);
+    if (!ticket_try(&job->reading)) {
+        ticket_wait(&job->reading);
         return;
     }
-    move_to(job, &extractor->seated);
     struct sandbox_limits limits = sandbox_limits_of(job->config);
     job->child = child_start(extractor->workshop->role->loop, job->input, job->output, &limits, on_child_ended, job,
                              &job->problem);
@@ -259,10 +217,26 @@ static void on_examined(void *data)
         store_text(job);
 }
 
+static void start_examining(struct job *job)
+{
+    offload_run(job->extractor->workshop->role->offload, g_bytes_get_size(job->file), examine, on_examined, job);
+}
+
 static void take_file(struct job *job, GBytes *file)
 {
     job->file = g_bytes_ref(file);
-    offload_run(job->extractor->workshop->role->offload, g_bytes_get_size(file), examine, on_examined, job);
+    if (job->step->grant->blob_key || g_bytes_get_size(file) < OFFLOAD_BYTES) {
+        ticket_leave(&job->downloading);
+        start_examining(job);
+    } else {
+        ticket_wait(&job->reading);
+    }
+}
+
+static bool may_grow(void *data)
+{
+    struct job *job = data;
+    return ticket_try(&job->downloading);
 }
 
 static void on_fetched(void *data, GBytes *file, const struct failure *failure)
@@ -273,8 +247,10 @@ static void on_fetched(void *data, GBytes *file, const struct failure *failure)
         return;
     if (file)
         take_file(job, file);
-    else
+    else if (failure)
         fail(job, failure);
+    else
+        ticket_wait(&job->downloading);
 }
 
 static void on_read(void *data, enum blob_status status, GBytes *file)
@@ -292,12 +268,30 @@ static void on_read(void *data, enum blob_status status, GBytes *file)
 
 static void load(struct job *job)
 {
+    static const struct fetch_handlers handlers = {may_grow, on_fetched};
     const struct step *step = job->step;
     if (step->grant->blob_key)
         blobs_read(step->workshop->blobs, step->grant->blob_key, 0, step->grant->blob_size, on_read, job);
     else
         job->fetch = fetch_start(step->workshop->http, job->config, step->context->tenant, step->grant->file_url,
-                                 on_fetched, job);
+                                 &handlers, job);
+}
+
+static void on_download_seat(void *holder)
+{
+    load(holder);
+}
+
+static void on_reading_seat(void *holder)
+{
+    struct job *job = holder;
+    ticket_leave(&job->downloading);
+    if (job->input >= 0)
+        start_child(job);
+    else if (job->file)
+        start_examining(job);
+    else
+        load(job);
 }
 
 static void extract_start(void *shared, struct step *step)
@@ -308,8 +302,6 @@ static void extract_start(void *shared, struct step *step)
         .extractor = g_rc_box_acquire(shared),
         .step = step,
         .tenant = g_strdup(step->context->tenant),
-        .turn = ((struct extractor *)shared)->turn,
-        .link.data = job,
         .config = config_ref(step->config),
         .plan = plan_ref(step->plan),
         .instructions_bytes = slice_of(grant->details.instructions).size,
@@ -319,13 +311,13 @@ static void extract_start(void *shared, struct step *step)
         .input = -1,
         .output = -1,
     };
+    job->reading = ticket_for(&job->extractor->reading, job->tenant, job);
+    job->downloading = ticket_for(&job->extractor->downloading, job->tenant, job);
     step->state = job;
-    if (grant->blob_key && grant->blob_size < OFFLOAD_BYTES) {
+    if (grant->blob_key && grant->blob_size >= OFFLOAD_BYTES)
+        ticket_wait(&job->reading);
+    else
         load(job);
-    } else {
-        line_up(job);
-        seat_waiting(job->extractor);
-    }
 }
 
 static void extract_abort(struct step *step)
@@ -336,7 +328,7 @@ static void extract_abort(struct step *step)
         fetch_cancel(job->fetch);
     else if (job->child)
         child_stop(job->child);
-    else if (job->resume || job->queue == &job->extractor->waiting)
+    else if (job->resume || ticket_is_waiting(&job->reading) || ticket_is_waiting(&job->downloading))
         job_free(job);
     step_fail(step, &(struct failure){FAILURE_PASSING, {"aborted", "the extraction was stopped"}, 0});
 }
@@ -345,6 +337,8 @@ static void *extract_open(const struct workshop *workshop)
 {
     struct extractor *extractor = g_rc_box_new0(struct extractor);
     extractor->workshop = workshop;
+    extractor->reading = (struct seats){.role = workshop->role, .on_seated = on_reading_seat};
+    extractor->downloading = (struct seats){.role = workshop->role, .on_seated = on_download_seat};
     return extractor;
 }
 
@@ -352,7 +346,7 @@ static void *extract_open(const struct workshop *workshop)
 static void extract_close(void *shared)
 {
     struct extractor *extractor = shared;
-    for (GList *link = extractor->seated.head, *next; link; link = next) {
+    for (GList *link = extractor->reading.seated.head, *next; link; link = next) {
         struct job *job = link->data;
         next = link->next;
         if (job->child)

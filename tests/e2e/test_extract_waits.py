@@ -1,0 +1,122 @@
+"""The extraction step while it waits: for a seat, or for a Redis that is away or full."""
+
+import os
+import shutil
+
+import pytest
+
+from support import wait_until
+from support.documents import pdf
+
+TEXT = "The supplier delivers."
+
+
+class HeldTool:
+    """A pdftotext that records its input and waits for `release`, so that a test can act before the text is stored."""
+
+    def __init__(self, directory):
+        self.record, self.gate = directory / "record", directory / "gate"
+        self.record.touch()
+        script = directory / "pdftotext"
+        script.write_text(
+            f"""#!/bin/sh\ngrep -ao '(.*) Tj' /dev/stdin >>"{self.record}"\n"""
+            f"""until [ -e "{self.gate}" ]; do sleep 0.05; done\nexec {shutil.which("pdftotext")} "$@"\n"""
+        )
+        script.chmod(0o755)
+        self.env = {"PATH": f"{directory}:{os.environ['PATH']}"}
+
+    def texts(self):
+        return [line[1:-4] for line in self.record.read_text().splitlines()]
+
+    def release(self):
+        self.gate.touch()
+
+
+@pytest.fixture
+def tool(fleet, tmp_path):
+    tool = HeldTool(tmp_path)
+    fleet.env = tool.env
+    return tool
+
+
+def start_reading(fleet, tool):
+    review = fleet.start().api.upload("a.pdf", pdf(TEXT))
+    wait_until(tool.texts)
+    return review
+
+
+def refusals(redis, command):
+    return redis.client.info("commandstats").get(f"cmdstat_{command}", {}).get("rejected_calls", 0)
+
+
+def assert_completed_with_one_reading(fleet, tool, review):
+    assert fleet.api.wait(review["id"])["status"] == "completed"
+    assert {call.text for call in fleet.endpoint.calls()} == {TEXT + "\n"}
+    assert tool.texts() == [TEXT]
+
+
+def test_the_text_waits_for_room(fleet, redis, tool):
+    review = start_reading(fleet, tool)
+    redis.client.config_set("maxmemory", 1)
+    tool.release()
+    wait_until(lambda: refusals(redis, "set") >= 2)
+    redis.client.config_set("maxmemory", 0)
+    assert_completed_with_one_reading(fleet, tool, review)
+
+
+def test_the_upload_is_asked_for_until_redis_gives_it(fleet, redis, tool):
+    tool.release()
+    redis.client.execute_command("ACL SETUSER default -getrange")
+    review = fleet.start().api.upload("a.pdf", pdf(TEXT))
+    wait_until(lambda: refusals(redis, "getrange") >= 2)
+    redis.client.execute_command("ACL SETUSER default +getrange")
+    assert_completed_with_one_reading(fleet, tool, review)
+
+
+def test_the_text_is_written_again_after_a_lost_connection(fleet, redis, tool):
+    review = start_reading(fleet, tool)
+    redis.client.client_pause(30_000, all=False)
+    tool.release()
+    [writer] = wait_until(lambda: [c for c in redis.client.client_list() if c["cmd"] == "set" and "b" in c["flags"]])
+    redis.client.client_kill_filter(_id=writer["id"])
+    redis.client.client_unpause()
+    assert_completed_with_one_reading(fleet, tool, review)
+
+
+def half_write_text(fleet, redis):
+    redis.client.execute_command("ACL SETUSER default -append")  # so only a text's first megabyte is ever stored
+    # The euro sign is one byte in the upload, and three in the text.
+    review = fleet.start().api.upload("a.html", ("<meta charset=cp1252>" + "€" * 500_000).encode("cp1252"))
+    wait_until(lambda: refusals(redis, "append"))
+    assert len(redis.keys("*:blob:*")) == 2
+    return review
+
+
+def test_a_half_written_text_goes_with_its_review(fleet, redis):
+    review = half_write_text(fleet, redis)
+    assert fleet.api.request("DELETE", fleet.api.path(review["id"])).status < 300
+    wait_until(lambda: not redis.keys("*:blob:*"))
+
+
+def test_a_deletion_that_redis_missed_is_repeated(fleet, redis):
+    review = half_write_text(fleet, redis)
+    redis.client.execute_command("ACL SETUSER default -unlink")
+    fleet.api.cancel(review["id"])
+    wait_until(lambda: refusals(redis, "unlink"))
+    redis.client.execute_command("ACL SETUSER default +unlink")
+    redis.client.client_kill_filter(_type="normal", skipme=True)
+    wait_until(lambda: len(redis.keys("*:blob:*")) == 1, "only the upload to be left")
+
+
+def test_tenants_take_turns_at_a_workers_seats(fleet, tool):
+    api = fleet.configure(extraction={"processes": 1}).start().api
+    for _ in range(6):
+        api.upload("a.pdf", pdf("flood"))
+    fleet.wait_until_consumed("calls")
+    other = api.as_tenant("42")
+    other.upload("b.pdf", pdf("other"), id="one")
+    wait_until(lambda: other.get("one")["status"] == "running")
+    assert api.wait(api.upload("c.md", b"Loaded after the others.")["id"])["status"] == "completed"
+    tool.release()
+    wait_until(lambda: len(tool.texts()) == 7)
+    assert "other" in tool.texts()[:3]
