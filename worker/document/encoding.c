@@ -68,14 +68,11 @@ static char *meaning_of(const char *label)
     return g_ascii_strup(label, -1);
 }
 
-/* A byte order mark comes before the markup's word. uchardet knows those of UTF-16 and UTF-32. */
+/* A byte order mark comes before the markup's word. uchardet knows those of the other encodings. */
 static char *declared_encoding(struct slice file)
 {
-    static const char *const marks[][2] = {{"\xEF\xBB\xBF", "UTF-8"}, {"\x84\x31\x95\x33", "GB18030"}};
-    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
-        if (file.size >= strlen(marks[i][0]) && memcmp(file.data, marks[i][0], strlen(marks[i][0])) == 0)
-            return g_strdup(marks[i][1]);
-    }
+    if (file.size >= 3 && memcmp(file.data, "\xEF\xBB\xBF", 3) == 0)
+        return g_strdup("UTF-8");
     g_autofree char *label = markup_label((struct slice){file.data, MIN(file.size, HEAD_BYTES)}, format_of(file));
     return label ? meaning_of(label) : NULL;
 }
