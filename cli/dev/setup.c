@@ -8,13 +8,12 @@
 #define OVERLAY_VARIABLE "REVIEWFLEET_CONFIG_OVERLAY"
 
 /* Listens for a moment, to learn that the address is free and which port 0 stands for. */
-static char *try_address(const char *address, struct problem *problem)
+static bool try_address(const char *address, char **picked, struct problem *problem)
 {
-    char *picked = NULL;
-    int fd = listener_open(address, &picked, problem);
+    int fd = listener_open(address, picked, problem);
     if (fd >= 0)
         close(fd);
-    return picked;
+    return fd >= 0;
 }
 
 static bool add_broker(struct setup *setup, const struct config *given, GString *overlay, struct problem *problem)
@@ -89,8 +88,8 @@ static bool write_overlay(struct setup *setup, const struct dev_options *options
     g_autoptr(GString) overlay = g_string_new("# Written by 'reviewfleet dev' at each start.\n");
     g_string_append_printf(overlay, "prefix: '%s'\nkeys: [{key: '%s', tenant: dev}]\n", given->prefix, setup->key);
     if (!given->redis.is_given) {
-        g_autofree char *address = try_address("127.0.0.1:0", problem);
-        if (!address || !add_redis(setup, address, overlay, problem))
+        g_autofree char *address = NULL;
+        if (!try_address("127.0.0.1:0", &address, problem) || !add_redis(setup, address, overlay, problem))
             return false;
     }
     return (given->kafka.is_given || add_broker(setup, given, overlay, problem)) &&
@@ -111,9 +110,9 @@ bool setup_prepare(struct setup *setup, const struct dev_options *options, struc
     g_setenv(OVERLAY_VARIABLE, overlay_path, TRUE);
 
     setup->key = folder_secret(&setup->folder, "key", problem);
-    if (setup->key)
-        setup->api_address = try_address(options->listen ? options->listen : "127.0.0.1:8080", problem);
-    if (!setup->api_address || !write_overlay(setup, options, setup->config, loop, log, problem))
+    const char *address = options->listen ? options->listen : "127.0.0.1:8080";
+    if (!setup->key || !try_address(address, &setup->api_address, problem) ||
+        !write_overlay(setup, options, setup->config, loop, log, problem))
         return false;
     setup->api_url = g_strconcat("http://", setup->api_address, NULL);
     config_unref(setup->config);
