@@ -179,7 +179,7 @@ const struct section config_section = {.finish = finish_config, .options = ROWS(
         ROW("keep_report", DURATION, reviews.keep_report_ms, "30d", "How long a finished review is kept.",
             .min = "1ms")),
     GROUP("extraction",
-        ROW("max_in_flight", NUMBER, extraction.max_in_flight, "16", "Documents being read, across the fleet."),
+        ROW("max_in_flight", NUMBER, extraction.max_in_flight, "16", "Documents being read, across the fleet; one tenant gets three quarters."),
         ROW("processes", NUMBER, extraction.processes, "2", "Documents being read by one worker.", .min = "1",
             .max = "1000"),
         ROW("timeout", DURATION, extraction.timeout_ms, "10m", "For one document.", .min = "1ms"),

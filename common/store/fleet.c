@@ -47,7 +47,9 @@ void store_configure(struct store *store, const struct config *config, bool repl
     pack_tenant_limits(out, "tenant", &config->tenant_defaults);
 
     pack_map(out, 2 + config->endpoints->len);
-    pack_own_lane(out, "extract", config->extraction.max_in_flight, 0);
+    /* A slow download keeps its permit for minutes, so a quarter of them are out of any one tenant's reach. */
+    int64_t extractions = config->extraction.max_in_flight;
+    pack_own_lane(out, "extract", extractions, extractions - extractions / 4);
     pack_own_lane(out, "webhook", MAX_WEBHOOKS_IN_FLIGHT, config->webhooks.max_in_flight);
     for (unsigned i = 0; i < config->endpoints->len; i++) {
         const struct endpoint *endpoint = config->endpoints->pdata[i];

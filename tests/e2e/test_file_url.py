@@ -142,3 +142,15 @@ def test_large_downloads_are_few_and_tenants_take_turns_at_them(fleet, store):
     store.release()
     assert api.as_tenant("42").wait(other["id"])["error"] is None
     assert [api.wait(review["id"])["error"] for review in flood[1:]] == [None, None]
+
+
+def test_one_tenants_slow_downloads_leave_permits_for_others(fleet, store):
+    store.behave = lambda call: HOLD
+    api = fleet.configure(sources=[{"prefix": store.url + "/"}], extraction={"max_in_flight": 4}).start().api
+    for _ in range(6):
+        api.submit(None, file_url=f"{store.url}/slow")
+    store.wait_for_calls(3)
+    other = api.as_tenant("other")
+    assert other.wait(other.upload("a.txt", b"At hand.")["id"])["status"] == "completed"
+    assert len(store.calls()) == 3
+    store.release(Reply(200, "Terms."))
