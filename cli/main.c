@@ -1,5 +1,6 @@
 /* main.c: prepares the process, and runs the command that the first argument names. */
 #include <locale.h>
+#include <openssl/crypto.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -92,6 +93,9 @@ static void prepare_process(void)
     setlocale(LC_CTYPE, "C.UTF-8");
     /* A peer that hangs up is a failed write, which every writer handles. */
     signal(SIGPIPE, SIG_IGN);
+    /* We do not wait long for a library's thread that is stuck on a dead peer, so one may still be using TLS at exit.
+     */
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
     /* Each call held is a socket, and the usual soft limit is 1,024. */
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {

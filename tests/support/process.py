@@ -33,6 +33,7 @@ class Process:
         self.log_path = Path(log_path)
         self.log_path.parent.mkdir(parents=True, exist_ok=True)
         self.killed = False
+        self._frozen = False
         with self.log_path.open("ab") as log:
             self._popen = subprocess.Popen(
                 [str(word) for word in command], stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=env
@@ -58,10 +59,14 @@ class Process:
         self._popen.send_signal(number)
 
     def freeze(self):
+        self._frozen = True
         self.signal(signal.SIGSTOP)
 
     def thaw(self):
-        self.signal(signal.SIGCONT)
+        # At exit LeakSanitizer stops the process's threads, and waits for ever if a SIGCONT discards that stop.
+        if self._frozen:
+            self._frozen = False
+            self.signal(signal.SIGCONT)
 
     def kill(self):
         self.killed |= self.running
