@@ -23,9 +23,8 @@ bool command_parse(const struct command *command, const GOptionEntry *options, i
     /* As a "remaining" entry, the arguments lose the "--" that may stand before them. */
     g_auto(GStrv) arguments = NULL;
     const GOptionEntry rest[] = {{G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments, NULL, NULL}, {0}};
-    if (options) {
+    if (options)
         g_option_context_add_main_entries(context, options, NULL);
-    }
     g_option_context_add_main_entries(context, rest, NULL);
 
     g_autoptr(GError) error = NULL;
@@ -38,9 +37,8 @@ bool command_parse(const struct command *command, const GOptionEntry *options, i
         return false;
     }
     *argc = 1;
-    for (char **argument = arguments; argument && *argument; argument++) {
+    for (char **argument = arguments; argument && *argument; argument++)
         (*argv)[(*argc)++] = (char *)g_intern_string(*argument); /* lives as long as `argv` does */
-    }
     (*argv)[*argc] = NULL;
     return true;
 }

@@ -37,9 +37,8 @@ static inline const struct config *command_load_config(const struct command *com
 {
     struct problem problem;
     const struct config *config = config_load(path, &problem);
-    if (!config) {
+    if (!config)
         command_fail(command, "%s", problem.message);
-    }
     return config;
 }
 

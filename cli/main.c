@@ -44,9 +44,8 @@ static const struct {
 
 static int print_version(const struct command *command, int argc, char **argv)
 {
-    if (!command_parse(command, NULL, &argc, &argv)) {
+    if (!command_parse(command, NULL, &argc, &argv))
         return COMMAND_USAGE;
-    }
     puts("reviewfleet " REVIEWFLEET_VERSION);
     return COMMAND_OK;
 }
@@ -64,11 +63,10 @@ static void print_help(FILE *stream)
           stream);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
         const struct command *command = commands[i].command;
-        if (!command) {
+        if (!command)
             fprintf(stream, "\n%s:\n", commands[i].heading);
-        } else {
+        else
             fprintf(stream, "  %-14s%s\n", command->name, command->summary);
-        }
     }
     fputs("\nStart with 'reviewfleet dev'. 'reviewfleet COMMAND --help' gives a command's options and an example.\n",
           stream);
@@ -79,9 +77,8 @@ static int run_command(int argc, char **argv)
     const char *name = g_str_equal(argv[0], "--version") ? version_command.name : argv[0];
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
         const struct command *command = commands[i].command;
-        if (command && g_str_equal(command->name, name)) {
+        if (command && g_str_equal(command->name, name))
             return command->run(command, argc, argv);
-        }
     }
     fprintf(stderr, "reviewfleet: there is no command '%s'\nSee 'reviewfleet --help'.\n", name);
     return COMMAND_USAGE;
@@ -111,12 +108,10 @@ int main(int argc, char **argv)
         print_help(stderr);
         return COMMAND_USAGE;
     }
-    if (!g_strv_contains((const char *[]){"help", "--help", "-h", NULL}, argv[1])) {
+    if (!g_strv_contains((const char *[]){"help", "--help", "-h", NULL}, argv[1]))
         return run_command(argc - 1, argv + 1);
-    }
-    if (argc > 2) {
+    if (argc > 2)
         return run_command(2, (char *[]){argv[2], "--help", NULL});
-    }
     print_help(stdout);
     return COMMAND_OK;
 }

@@ -147,10 +147,9 @@ void batch_run(struct server *server, GPtrArray *items, const struct batch_optio
     while (batch.settled < items->len && !batch.is_late)
         event_base_loop(loop, EVLOOP_ONCE);
 
-    for (unsigned i = 0; i < items->len; i++) {
+    for (unsigned i = 0; i < items->len; i++)
         if (!is_settled[i] && !item_has_problem(tasks[i].item))
             give_up(&tasks[i]);
-    }
     timer_free(timeout);
     timer_free(tick);
     timer_free(batch.advance);

@@ -182,10 +182,9 @@ static int verdict_on(const struct client *client, const struct item *item)
     /* A gate does not open for what was not read. */
     if (!item_has_ended(item) || json_array_size(json_object_get(item->review, "gaps")))
         return CLIENT_INCOMPLETE;
-    for (enum severity severity = SEVERITY_HIGH; severity <= client->fail_on; severity++) {
+    for (enum severity severity = SEVERITY_HIGH; severity <= client->fail_on; severity++)
         if (member_count(json_object_get(item->review, "counts"), severity_name(severity)))
             return CLIENT_FINDINGS;
-    }
     return COMMAND_OK;
 }
 

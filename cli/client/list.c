@@ -10,10 +10,9 @@ static int64_t unit_ms(const char *unit)
         const char *name;
         int64_t ms;
     } units[] = {{"s", SECOND_MS}, {"m", MINUTE_MS}, {"h", HOUR_MS}, {"d", DAY_MS}};
-    for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
         if (g_str_equal(unit, units[i].name))
             return units[i].ms;
-    }
     return 0;
 }
 

@@ -107,10 +107,9 @@ static bool is_markup(const char *line)
 
 static const char *next_words(char *const *line)
 {
-    while (*++line) {
+    while (*++line)
         if (!is_markup(skip_indent(*line)))
             return skip_indent(*line);
-    }
     return "";
 }
 

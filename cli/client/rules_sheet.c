@@ -40,10 +40,9 @@ static GPtrArray *split_rows(const char *text, char separator)
 static int find_column(const GPtrArray *row, const char *const *headings)
 {
     for (; *headings; headings++) {
-        for (unsigned i = 0; i < row->len; i++) {
+        for (unsigned i = 0; i < row->len; i++)
             if (g_ascii_strcasecmp(row->pdata[i], *headings) == 0)
                 return (int)i;
-        }
     }
     return -1;
 }

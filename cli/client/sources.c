@@ -43,7 +43,7 @@ static void add_folder(GPtrArray *items, const char *folder, const char *report_
     unsigned count_before = items->len;
 
     FTS *tree = fts_open((char *[]){(char *)folder, NULL}, FTS_LOGICAL | FTS_NOCHDIR, compare_names);
-    for (FTSENT *entry; tree && (entry = fts_read(tree));) {
+    for (FTSENT *entry; tree && (entry = fts_read(tree));)
         if (entry->fts_level > 0 && is_litter(entry->fts_name))
             fts_set(tree, entry, FTS_SKIP);
         else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_NS || entry->fts_info == FTS_ERR)
@@ -53,7 +53,6 @@ static void add_folder(GPtrArray *items, const char *folder, const char *report_
         else if (entry->fts_info == FTS_F && !is_same_file(report_path, entry->fts_path) &&
                  !is_same_file(rules_path, entry->fts_path))
             items_add(items, SOURCE_FILE, entry->fts_path, entry->fts_path);
-    }
     if (tree)
         fts_close(tree);
     if (items->len == count_before)

@@ -188,14 +188,13 @@ static void on_signal(evutil_socket_t number, G_GNUC_UNUSED short what, void *da
     struct supervisor *self = data;
     /* A hang-up asks for a reload, unless the terminal really has gone. */
     bool terminal_gone = !isatty(STDERR_FILENO) && errno == EIO;
-    if (number == SIGHUP && !terminal_gone) {
+    if (number == SIGHUP && !terminal_gone)
         for (int child = CHILD_PRODUCER; child <= CHILD_MERGER; child++)
             children_signal(self->children, child, SIGHUP);
-    } else if (self->is_stopping) {
+    else if (self->is_stopping)
         hurry(self);
-    } else {
+    else
         stop(self);
-    }
 }
 
 static bool start(struct supervisor *self, struct log *log, struct problem *problem)

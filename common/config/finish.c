@@ -33,13 +33,12 @@ bool finish_endpoint(struct reader *reader, const struct node *node, void *targe
     if (endpoint->parameters && !json_is_object(endpoint->parameters))
         return reader_refuse(reader, node, "parameters", "must be a mapping of keys to values");
 
-    if (endpoint->api == API_HTTP) {
+    if (endpoint->api == API_HTTP)
         endpoint->send_identity |= !node_get(node, "send_identity");
-    } else if (!endpoint->model) {
+    else if (!endpoint->model)
         return reader_refuse(reader, node, "model", "is missing");
-    } else if (node_get(node, "body") || node_get(node, "answer")) {
+    else if (node_get(node, "body") || node_get(node, "answer"))
         return reader_refuse(reader, node, node_get(node, "body") ? "body" : "answer", "needs `api: http`");
-    }
     struct problem problem;
     if (endpoint->body && !template_check(endpoint->body, &problem))
         return reader_refuse(reader, node, "body", "%s", problem.message);

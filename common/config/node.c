@@ -164,10 +164,9 @@ static const char *hint_for(struct slice yaml, size_t line_index)
         end = strchrnul(end + 1, '\n');
     }
     *end = '\0';
-    for (size_t i = 0; i < G_N_ELEMENTS(hints); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(hints); i++)
         if (strstr(start, hints[i][0]))
             return hints[i][1];
-    }
     return "";
 }
 

@@ -131,10 +131,9 @@ static bool read_texts(struct reader *reader, enum option_type type, const struc
     if (!expect(reader, node, NODE_LIST))
         return false;
     *out = reader_keep(reader, g_new0(char *, node->children->len + 1), g_free);
-    for (unsigned i = 0; i < node->children->len; i++) {
+    for (unsigned i = 0; i < node->children->len; i++)
         if (!read_text(reader, &(struct option){.type = type}, node->children->pdata[i], &(*out)[i]))
             return false;
-    }
     return true;
 }
 
@@ -250,10 +249,9 @@ static bool read_absent(struct reader *reader, const struct option *option, cons
 
 static bool has_option(const struct section *section, const char *key)
 {
-    for (const struct option *option = section->options; option->key; option++) {
+    for (const struct option *option = section->options; option->key; option++)
         if (g_str_equal(option->key, key))
             return true;
-    }
     return false;
 }
 

@@ -53,10 +53,9 @@ char *value_expand(const char *text, struct problem *problem)
 
 static bool find_word(const char *const *words, const char *text, int *index, struct problem *problem)
 {
-    for (*index = 0; words[*index]; ++*index) {
+    for (*index = 0; words[*index]; ++*index)
         if (g_str_equal(words[*index], text))
             return true;
-    }
     g_autofree char *choices = g_strjoinv(", ", (char **)words);
     return refuse(problem, "must be %s%s", words[1] ? "one of " : "", choices);
 }
@@ -81,10 +80,9 @@ bool value_check_text(const struct option *option, const char *text, struct prob
         return refuse(problem, "is empty");
     if (option->type == OPTION_PROSE)
         return true;
-    for (const char *at = text; *at; at++) {
+    for (const char *at = text; *at; at++)
         if (g_ascii_iscntrl(*at))
             return refuse(problem, "holds a line break or another control character");
-    }
     switch (option->type) {
     case OPTION_NAME:
         return (strlen(text) <= MAX_ID_BYTES && !text[strspn(text, VARIABLE_CHARACTERS ".-")]) ||

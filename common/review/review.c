@@ -152,12 +152,11 @@ void review_write_event(const struct review *review, enum event_extent extent, G
 
 void review_write_event_key(const char *tenant, const char *id, GString *out)
 {
-    for (const char *at = tenant; *at; at++) {
+    for (const char *at = tenant; *at; at++)
         if (*at == '/' || *at == '%')
             g_string_append_printf(out, "%%%02X", (unsigned)*at);
         else
             g_string_append_c(out, *at);
-    }
     g_string_append_c(out, '/');
     g_string_append(out, id);
 }

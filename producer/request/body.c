@@ -22,14 +22,13 @@ static bool has_too_much_structure(struct slice json)
         return false;
     size_t outside = 0;
     bool in_string = false;
-    for (size_t at = 0; at < json.size && outside <= MAX_STRUCTURE_BYTES; at++) {
+    for (size_t at = 0; at < json.size && outside <= MAX_STRUCTURE_BYTES; at++)
         if (json.data[at] == '"')
             in_string = !in_string;
         else if (!in_string)
             outside++;
         else if (json.data[at] == '\\')
             at++;
-    }
     return outside > MAX_STRUCTURE_BYTES;
 }
 

@@ -140,12 +140,11 @@ static void write_post(struct post *post, const struct question *question, const
     }
     json_open(post->json, NULL, '{');
     enum placeholder_kind last = question->parts > 1 ? PLACEHOLDER_PARTS : PLACEHOLDER_INSTRUCTIONS;
-    for (enum placeholder_kind kind = PLACEHOLDER_REVIEW; kind <= last; kind++) {
+    for (enum placeholder_kind kind = PLACEHOLDER_REVIEW; kind <= last; kind++)
         if (kind == PLACEHOLDER_TEXT)
             fill_string(&filling, placeholder_name(kind), slice_of("{{text}}"));
         else
             put_field(post->json, placeholder_name(kind), question, (struct placeholder){.kind = kind});
-    }
     json_close(post->json, '}');
 }
 

@@ -86,10 +86,9 @@ bool document_save_problem(const struct problem *problem, int fd)
 
 static bool are_gaps(json_t *gaps)
 {
-    for (size_t i = 0; i < json_array_size(gaps); i++) {
+    for (size_t i = 0; i < json_array_size(gaps); i++)
         if (json_unpack_ex(json_array_get(gaps, i), NULL, JSON_VALIDATE_ONLY, "{sssssi}", "code", "message", "page"))
             return false;
-    }
     return json_is_array(gaps);
 }
 

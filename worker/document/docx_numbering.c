@@ -135,10 +135,9 @@ static void count(struct numbering *numbering, struct counters *counters, struct
         counters->has_begun[above] = true;
     }
     /* lvlRestart counts from 1 the deepest level that restarts this one; 0 is none. */
-    for (int below = level + 1; below < LEVEL_COUNT; below++) {
+    for (int below = level + 1; below < LEVEL_COUNT; below++)
         if (counters->has_begun[below] && level < docx_number(level_rules(list, below), "lvlRestart", below))
             counters->has_begun[below] = false;
-    }
 }
 
 static void write_label(struct numbering *numbering, const struct counters *counters, struct list list,

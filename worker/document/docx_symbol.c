@@ -20,11 +20,10 @@ static const struct {
 static const char *font_symbol(const struct xml *node)
 {
     const char *code = xml_attribute(node, "char");
-    for (size_t i = 0; code && i < G_N_ELEMENTS(symbols); i++) {
+    for (size_t i = 0; code && i < G_N_ELEMENTS(symbols); i++)
         if (g_strcmp0(xml_attribute(node, "font"), symbols[i].font) == 0 &&
             (g_ascii_strtoull(code, NULL, 16) & 0xFF) == symbols[i].code)
             return symbols[i].text;
-    }
     return "[Symbol]";
 }
 

@@ -61,10 +61,9 @@ static char *meaning_of(const char *label)
         {"ks_c_5601-1987", "CP949"}, {"utf-16", "UTF-8"},
         {"unicode", "UTF-8"},
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(meanings); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(meanings); i++)
         if (!g_ascii_strcasecmp(label, meanings[i][0]))
             return g_strdup(meanings[i][1]);
-    }
     return g_ascii_strup(label, -1);
 }
 

@@ -46,10 +46,9 @@ static struct list ordered_list(const GumboElement *element)
     static const char *const styles[][2] = {
         {"a", "lowerLetter"}, {"A", "upperLetter"}, {"i", "lowerRoman"}, {"I", "upperRoman"}};
     struct list list = {"decimal", 1, 1};
-    for (size_t i = 0; i < G_N_ELEMENTS(styles); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(styles); i++)
         if (g_strcmp0(attribute(element, "type"), styles[i][0]) == 0)
             list.style = styles[i][1];
-    }
     if (attribute(element, "reversed")) {
         list = (struct list){list.style, 0, -1};
         for (unsigned i = 0; i < element->children.length; i++) {
@@ -109,11 +108,10 @@ static void look_for_counters(struct reading *reading, const char *css)
 {
     static const char *const signs[] = {"counter(", "counters(", "-alpha", "-latin", "-roman", "cjk-", "-chinese-"};
     bool is_about_lists = strstr(css, "list-style") || strstr(css, "counter");
-    for (size_t i = 0; is_about_lists && i < G_N_ELEMENTS(signs); i++) {
+    for (size_t i = 0; is_about_lists && i < G_N_ELEMENTS(signs); i++)
         if (strstr(css, signs[i]))
             reading_gap(reading, "numbering_inexact", 0,
                         "the page's style sheet sets automatic numbers, which are missing or were read as 1, 2, 3");
-    }
 }
 
 static enum prose_break break_around(GumboTag tag)
@@ -128,14 +126,12 @@ static enum prose_break break_around(GumboTag tag)
                                      GUMBO_TAG_DT,      GUMBO_TAG_DD,      GUMBO_TAG_CENTER, GUMBO_TAG_CAPTION,
                                      GUMBO_TAG_DETAILS, GUMBO_TAG_SUMMARY, GUMBO_TAG_LEGEND, GUMBO_TAG_FIGCAPTION,
                                      GUMBO_TAG_OPTION,  GUMBO_TAG_TEXTAREA};
-    for (size_t i = 0; i < G_N_ELEMENTS(paragraphs); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(paragraphs); i++)
         if (tag == paragraphs[i])
             return PROSE_PARAGRAPH;
-    }
-    for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(lines); i++)
         if (tag == lines[i])
             return PROSE_LINE;
-    }
     return PROSE_NONE;
 }
 

@@ -22,10 +22,9 @@ void legacy_clean_up(const char *scratch)
     g_autofree char *hex = g_compute_checksum_for_data(G_CHECKSUM_MD5, (const guchar *)wide, (size_t)length * 2);
     g_autoptr(GString) path = g_string_new(NULL);
     g_string_printf(path, "/tmp/OSL_PIPE_%u_SingleOfficeIPC_", getuid());
-    for (size_t i = 0; hex[i]; i++) {
+    for (size_t i = 0; hex[i]; i++)
         if (i % 2 || hex[i] != '0') /* its bytes have no leading zeros */
             g_string_append_c(path, hex[i]);
-    }
     unlink(path->str);
 }
 
@@ -61,20 +60,18 @@ static bool has_stream(struct slice file, const char *name)
 {
     size_t size = 0;
     g_autofree char *wide = g_convert(name, (gssize)strlen(name) + 1, "UTF-16LE", "UTF-8", NULL, &size, NULL);
-    for (size_t at = SECTOR_BYTES; at + size <= file.size; at += 128) {
+    for (size_t at = SECTOR_BYTES; at + size <= file.size; at += 128)
         if (memcmp(file.data + at, wide, size) == 0)
             return true;
-    }
     return false;
 }
 
 /* Word's stream begins a sector with A5EC, and has the flag fEncrypted in its twelfth byte. */
 static bool is_encrypted_doc(struct slice file)
 {
-    for (size_t at = SECTOR_BYTES; at + SECTOR_BYTES <= file.size; at += SECTOR_BYTES) {
+    for (size_t at = SECTOR_BYTES; at + SECTOR_BYTES <= file.size; at += SECTOR_BYTES)
         if (memcmp(file.data + at, "\xEC\xA5", 2) == 0)
             return file.data[at + 11] & 1;
-    }
     return false;
 }
 

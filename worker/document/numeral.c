@@ -86,10 +86,9 @@ static void append_roman(GString *out, const struct style *style, unsigned numbe
 {
     /* Each digit, in its place's symbols for one (0), five (1) and ten (2). */
     static const char *const digits[] = {"", "0", "00", "000", "01", "1", "10", "100", "1000", "02"};
-    for (unsigned unit = 1000, place = 3; unit; unit /= 10, place--) {
+    for (unsigned unit = 1000, place = 3; unit; unit /= 10, place--)
         for (const char *symbol = digits[number / unit % 10]; *symbol; symbol++)
             append_symbol(out, style, 2 * place + (unsigned)(*symbol - '0'));
-    }
 }
 
 static void append_han(GString *out, const struct style *style, unsigned number)

@@ -34,10 +34,9 @@ static bool is_raster(struct slice image)
                                               {"MM\0*", 4},
                                               {"BM", 2},
                                               {"P5\n", 3}};
-    for (size_t i = 0; image.size > 16 && i < G_N_ELEMENTS(signatures); i++) {
+    for (size_t i = 0; image.size > 16 && i < G_N_ELEMENTS(signatures); i++)
         if (memcmp(image.data, signatures[i].data, signatures[i].size) == 0)
             return true;
-    }
     return false;
 }
 

@@ -122,10 +122,9 @@ static const char *numeral_style(const struct xml *rules)
         return "none";
     if (g_strcmp0(xml_attribute(rules, "num-letter-sync"), "true") == 0 && g_ascii_tolower(*format) == 'a')
         return *format == 'a' ? "lowerLetter" : "upperLetter";
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         if (g_str_has_prefix(format, names[i][0]))
             return names[i][1];
-    }
     return "unknown";
 }
 

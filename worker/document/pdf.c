@@ -43,10 +43,9 @@ struct pdf {
 static const char *info_value(char **lines, const char *name)
 {
     const char *value = "";
-    for (; *lines; lines++) {
+    for (; *lines; lines++)
         if (g_str_has_prefix(*lines, name))
             value = *lines + strlen(name);
-    }
     return value;
 }
 

@@ -96,10 +96,9 @@ static void write_entry(const struct pdf_notes *notes, const char *label, const 
 static char *without_space(const char *text)
 {
     GString *rest = g_string_new(NULL);
-    for (; *text; text++) {
+    for (; *text; text++)
         if (!g_ascii_isspace(*text))
             g_string_append_c(rest, *text);
-    }
     return g_string_free(rest, false);
 }
 

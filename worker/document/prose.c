@@ -54,10 +54,9 @@ static void append(struct prose *prose, const char *text, size_t size)
         prose->has_open_strike = true;
     }
     buffer_append(prose->text, text, size);
-    for (size_t i = prose->text->len - size; prose->cell_depth && i < prose->text->len; i++) {
+    for (size_t i = prose->text->len - size; prose->cell_depth && i < prose->text->len; i++)
         if (prose->text->str[i] == '\t' || prose->text->str[i] == '\n')
             prose->text->str[i] = ' ';
-    }
 }
 
 GBytes *prose_finish(struct prose *prose)

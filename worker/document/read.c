@@ -32,15 +32,14 @@ static void read_text(struct reading *reading, GBytes *file, int fd)
     struct slice text = slice_of_bytes(tidy);
     enum format format = format_of(text);
     reading_set_fact(reading, "format", format == FORMAT_HTML ? "html" : "text");
-    if (format == FORMAT_HTML) {
+    if (format == FORMAT_HTML)
         html_read(reading, text);
-    } else if (format == FORMAT_MIME) {
+    else if (format == FORMAT_MIME)
         reading_refuse_format(reading, "an e-mail or a web archive");
-    } else if (format == FORMAT_XML && is_flat_office_file(text)) {
+    else if (format == FORMAT_XML && is_flat_office_file(text))
         reading_refuse_format(reading, "an office document saved as flat XML");
-    } else {
+    else
         prose_write_verbatim(&reading->prose, text);
-    }
 }
 
 static void read_any(struct reading *reading, GBytes *file, int fd)

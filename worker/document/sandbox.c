@@ -30,10 +30,9 @@ char **sandbox_environment(void)
                                        "ASAN_OPTIONS", "LSAN_OPTIONS", "UBSAN_OPTIONS"};
     /* tesseract's threads spin while they wait for each other, which on a busy machine is most of the time. */
     char **environment = g_strsplit("LC_ALL=C.UTF-8 OMP_THREAD_LIMIT=1", " ", 0);
-    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
         if (g_getenv(kept[i]))
             environment = g_environ_setenv(environment, kept[i], g_getenv(kept[i]), true);
-    }
     return environment;
 }
 

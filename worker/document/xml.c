@@ -163,10 +163,9 @@ const struct xml *xml_find(const struct xml *node, const char *name)
 
 const char *xml_attribute(const struct xml *node, const char *name)
 {
-    for (size_t i = 0; node && node->name[0] && node->attributes[i]; i += 2) {
+    for (size_t i = 0; node && node->name[0] && node->attributes[i]; i += 2)
         if (g_str_equal(node->attributes[i], name))
             return node->attributes[i + 1];
-    }
     return NULL;
 }
 

@@ -27,10 +27,9 @@ static GArray *split_for(const struct document *document, const char *name, cons
 
 static bool has_split(const struct split *splits, size_t count, const char *endpoint)
 {
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         if (g_strcmp0(splits[i].endpoint, endpoint) == 0)
             return true;
-    }
     return false;
 }
 

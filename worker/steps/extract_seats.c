@@ -51,10 +51,9 @@ void ticket_wait(struct ticket *ticket)
     ticket->turn = seats->turn;
     const GQueue *queues[] = {&seats->seated, &seats->waiting};
     for (size_t i = 0; i < G_N_ELEMENTS(queues); i++) {
-        for (GList *link = queues[i]->head; link; link = link->next) {
+        for (GList *link = queues[i]->head; link; link = link->next)
             if (g_str_equal(ticket_at(link)->tenant, ticket->tenant))
                 ticket->turn = MAX(ticket->turn, ticket_at(link)->turn + 1);
-        }
     }
     GList *later = seats->waiting.head;
     while (later && ticket_at(later)->turn <= ticket->turn)

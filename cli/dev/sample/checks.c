@@ -44,10 +44,9 @@ static struct slice quote_around(struct slice text, struct slice subject)
 
 static bool is_chinese(struct slice text)
 {
-    for (const char *at = text.data; at < text.data + text.size; at = g_utf8_next_char(at)) {
+    for (const char *at = text.data; at < text.data + text.size; at = g_utf8_next_char(at))
         if (g_unichar_get_script(g_utf8_get_char(at)) == G_UNICODE_SCRIPT_HAN)
             return true;
-    }
     return false;
 }
 

@@ -62,10 +62,9 @@ static char *label_of(struct slice number)
 /* "4.2" shows that there is a clause 4 too. */
 static void add_label(GHashTable *labels, const char *label)
 {
-    for (size_t length = strlen(label); length; length--) {
+    for (size_t length = strlen(label); length; length--)
         if (label[length] == '.' || !label[length])
             g_hash_table_add(labels, g_strndup(label, length));
-    }
 }
 
 static void read_match(const GMatchInfo *match, GArray *mentions, GHashTable *labels)
