@@ -161,7 +161,7 @@ def listing(make, table, options):
         for count in (options.scaled(10_000), options.scaled(100_000)):
             stored += system.run(size_bytes=KB, count=count - stored).reviews
             for row, query in queries.items():
-                run = system.measure(intake=f"/v1/reviews{query}", reports="none", window=1, count=200)
+                run = system.measure(intake=f"/v1/reviews{query}", reports="none", window=1, count=21)
                 table.add(row, f"{stored:,} reviews", run.latency_ms(50))
 
 

@@ -249,6 +249,15 @@ def test_a_deadline_ends_a_review_that_nobody_runs_and_says_why(store):
     assert "no worker" in error["message"]
 
 
+def test_a_failed_review_is_found_at_once_among_many_completed_ones(store):
+    store.run(apply(started(store, review_id="failed"), "failed"))
+    store.batch([store.creation("t", str(number)) for number in range(1000)])
+    store.batch([apply(ref) for ref in store.take_calls()])
+    store.batch([finish(merge) for merge in store.merges])
+    page = store.run(["list", "t", None, {"status": "failed", "limit": 50, "created_since": 0, "finished_since": 0}])
+    assert ([view["id"] for view in page["reviews"]], page.get("cursor")) == (["failed"], None)
+
+
 def test_ten_thousand_parts_merge_under_the_largest_id(store):
     review_id = str(2**63 - 1)
     creation = store.creation("t", review_id, fits_one_call=False)

@@ -46,8 +46,9 @@ function keys.tombstone(name)
 end
 
 -- sorted set, by member: a review's first run token, then its id
-function keys.listing(tenant, store)
-    return prefix .. 'list:' .. keys.name(tenant, store or '')
+-- `kind` is `list` for all reviews, or `incomplete` for the few that have another status than completed.
+function keys.listing(kind, tenant, store)
+    return prefix .. kind .. ':' .. keys.name(tenant, store or '')
 end
 
 -- hash: `packed` for workers, `outline` for us, and how many `reviews` use it

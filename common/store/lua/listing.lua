@@ -4,14 +4,15 @@ local MAX_LOOKS = 300 -- in one operation, so that a filter that matches little 
 local LAST_TOKEN_TIME_US = 16 ^ 13 - 1
 local CONTEXT_USER = 4 -- its place in a packed context
 
-local function listings_in_scope(tenant, stores, only_store)
+local function listings_in_scope(tenant, stores, filter)
+    local kind, only_store = filter.status and filter.status ~= 'completed' and 'incomplete' or 'list', filter.store
     if not stores then
-        return { keys.listing(tenant, only_store) }
+        return { keys.listing(kind, tenant, only_store) }
     end
     local listings, seen = {}, {}
     for _, store in ipairs(stores) do
         if not seen[store] and (not only_store or store == only_store) then
-            seen[store], listings[#listings + 1] = true, keys.listing(tenant, store)
+            seen[store], listings[#listings + 1] = true, keys.listing(kind, tenant, store)
         end
     end
     return listings
@@ -51,7 +52,7 @@ function operations.list(tenant, stores, filter)
     records.write_members()
     local is_filtered = filter.status or filter.plan or filter.user or filter.name or filter.finished_since > 0
     local looks = is_filtered and MAX_LOOKS or min(filter.limit, MAX_LOOKS)
-    local members = newest_members(listings_in_scope(tenant, stores, filter.store), filter, looks + 1)
+    local members = newest_members(listings_in_scope(tenant, stores, filter), filter, looks + 1)
 
     local page = { reviews = {} }
     for i, member in ipairs(members) do

@@ -184,6 +184,7 @@ function operations.finish(tenant, id, token, report)
     review.counts = report.counts
     records.set_field(review, 'findings', report.findings)
     admission.count_bytes(review, #report.findings)
+    runs.list(review, 'incomplete', false)
     runs.finish(review, 'completed')
 end
 

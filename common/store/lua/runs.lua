@@ -124,16 +124,18 @@ function runs.drop_blob(review)
 end
 
 -- `score` is 0 to list the review, and false to take it off.
-function runs.list(review, score)
-    records.set_member(keys.listing(review.tenant), review.first_token .. review.id, score)
+function runs.list(review, kind, score)
+    local member = review.first_token .. review.id
+    records.set_member(keys.listing(kind, review.tenant), member, score)
     if review.store then
-        records.set_member(keys.listing(review.tenant, review.store), review.first_token .. review.id, score)
+        records.set_member(keys.listing(kind, review.tenant, review.store), member, score)
     end
 end
 
 function runs.erase(review)
     runs.drop_blob(review)
-    runs.list(review, false)
+    runs.list(review, 'list', false)
+    runs.list(review, 'incomplete', false)
     for _, key in ipairs({ keys.due, keys.texts, keys.reports }) do
         records.set_member(key, review.name, false)
     end
