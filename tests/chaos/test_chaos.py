@@ -29,12 +29,14 @@ def events_by_review(fleet):
 
 
 def check_outcomes(fleet, workload):
-    wait_until(
-        lambda: len(events_by_review(fleet)) >= len(workload.jobs),
-        lambda: f"every review to end, but not {list(workload.jobs.keys() - events_by_review(fleet).keys())[:5]}",
-        timeout_s=120,
-    )
-    events = events_by_review(fleet)
+    # The faults leave a backlog at the gate, so the time limit is on each sign of progress.
+    while unended := workload.jobs.keys() - (events := events_by_review(fleet)).keys():
+        hoped = sum(map(len, events.values())) + min(len(unended), 500)
+        wait_until(
+            lambda hoped=hoped: sum(fleet.topic("events").end_offsets().values()) >= hoped,
+            f"every review to end, but not {list(unended)[:5]}",
+            timeout_s=120,
+        )
     assert events.keys() == workload.jobs.keys()
     api = fleet.api_of(fleet.producers[-1].wait_ready())
     for key, job in workload.jobs.items():
@@ -97,7 +99,11 @@ def run_chaos(make_fleet, broker, make_proxy, endpoint):
         kafka_proxy = make_proxy(broker.port)
         broker.start(advertised_port=kafka_proxy.port)
         fleet = make_fleet(kafka=Kafka(kafka_proxy.address))
-        main = {"headers": {"X-Worker": "${NAME}"}, "retry_wait": "200ms", "max_in_flight": 200}
+        main = {
+            "headers": {"X-Worker": "${NAME}"},
+            "retry_wait": "200ms",
+            "max_in_flight": 500 if reviews > 5000 else 200,
+        }
         fleet.configure(plans={"chaos": PLAN}, endpoints={"main": main})
         fleet.env["NAME"] = "unnamed"
         fleet.create_topics()

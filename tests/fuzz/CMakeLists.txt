@@ -1,6 +1,7 @@
 # Only the files that the targets exercise, so that fuzzing does not wait for a second build of everything.
 file(GLOB agent CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/worker/agent/*.c)
-add_library(fuzzed STATIC ${agent} ../../common/config/template.c ../../merger/merge.c ../../merger/wording.c)
+add_library(fuzzed STATIC ${agent} ../../common/config/template.c ../../common/net/sse.c ../../merger/merge.c
+    ../../merger/wording.c)
 target_link_libraries(fuzzed PUBLIC review PkgConfig::curl)
 set_target_properties(fuzzed PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # or clang-tidy would check these files twice
 

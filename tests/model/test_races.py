@@ -131,6 +131,15 @@ def test_copies_do_not_pile_up_while_kafka_is_away(store):
     assert len(store.calls) == 4  # at once, after 5 s, and then once for each timeout of the writer
 
 
+def test_published_for_a_lost_message_does_not_undo_a_requeue(store):
+    store.create("t", "r")
+    [lost] = store.take_calls()
+    store.batch([["requeue", "0"], published(lost)])
+    store.take_calls()  # the operator's command publishes nothing
+    store.sweep()
+    assert store.run(claim(store.take_calls()[0], "w", 1))
+
+
 def test_a_reported_step_is_not_sent_again_while_its_result_may_be_unread(store):
     ref = started(store)
     store.batch([release("w", 1), ["requeue", "0"]])

@@ -106,7 +106,8 @@ local function requeue(cursor, at_once)
                 holding.is_doubted = true
                 records.set_holding(step.worker, step.serial, holding)
             elseif at_once and (step.state == 'queued' or step.state == 'due') then
-                step.state, step.suspect_since = 'due', nil
+                -- A new attempt, so that late news of the lost message cannot pass for news of this one.
+                step.state, step.attempt, step.suspect_since = 'due', step.attempt + 1, nil
                 outbox.add_call(review, step, 0)
                 count = count + 1
             elseif step.state == 'queued' or step.state == 'running' then
