@@ -1,4 +1,7 @@
-"""Seeded runs of the real scripts against the reference model. A failure names its seed."""
+"""Seeded runs of the real scripts against the reference model.
+
+Redis orders its hashes anew at each start, so a seed that failed may need several runs to fail again.
+"""
 
 import pytest
 from scripts import Scripts

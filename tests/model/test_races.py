@@ -116,6 +116,15 @@ def test_a_woken_worker_keeps_its_call_only_if_nobody_else_has_started_it(store)
     assert not store.run(claim(restarts["kept"], "v", 2))
 
 
+def test_of_two_woken_workers_only_the_first_keeps_the_call(store):
+    first = started(store)
+    store.sweep(LOST_LEASE_MS)
+    second = store.take_calls()[-1]
+    assert store.run(claim(second, "v", 1))
+    store.sweep(LOST_LEASE_MS)
+    assert store.batch([claim(first, "w", 1, "reclaim"), claim(second, "v", 1, "reclaim")]) == [True, False]
+
+
 def test_a_failure_that_was_ignored_before_its_reclaim_does_not_leave_the_step_hanging(store):
     ref = started(store)
     store.sweep(LOST_LEASE_MS)

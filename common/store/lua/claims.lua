@@ -82,8 +82,8 @@ function operations.reclaim(tenant, context, ref, worker, serial)
     elseif not step or not steps.is_open(step) then
         return false
     end
-    -- An earlier attempt that looks as if it runs is one whose end Redis forgot.
-    if step.state == 'running' and step.claimed_attempt >= ref.attempt then
+    -- It only looks as if it runs if we never heard of this attempt: then Redis forgot the end of the one before.
+    if step.state == 'running' and step.attempt >= ref.attempt then
         return false
     end
     step.attempt, step.starts = max(step.attempt, ref.attempt), step.starts or 1
