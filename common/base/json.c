@@ -6,6 +6,7 @@
 #include "common/base/clock.h"
 #include "common/base/decimal.h"
 #include "common/base/utf8.h"
+#include "common/base/vector.h"
 
 json_t *json_parse(struct slice text, struct problem *problem)
 {
@@ -29,16 +30,6 @@ json_t *json_parse(struct slice text, struct problem *problem)
     return NULL;
 }
 
-/* Whether any of eight bytes is a control character, a quote mark or a backslash. */
-static bool word_needs_escape(const char *at)
-{
-    const uint64_t ones = UINT64_MAX / 255;
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-    uint64_t borrows = (word - ones * ' ') | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
-    return (borrows & ~word & ones * 0x80) != 0;
-}
-
 static bool needs_escape(char byte)
 {
     return (unsigned char)byte < ' ' || byte == '"' || byte == '\\';
@@ -55,14 +46,25 @@ static void append_escape(GString *out, char byte)
         g_string_append_printf(out, "\\u%04x", (unsigned)byte);
 }
 
-/* Appends the bytes that stand for themselves, and returns what follows them. */
-static struct slice append_plain_run(GString *out, struct slice text)
+/* How many bytes at the front stand for themselves. */
+static size_t plain_size(struct slice text)
 {
     size_t size = 0;
-    while (size + sizeof(uint64_t) <= text.size && !word_needs_escape(text.data + size))
-        size += sizeof(uint64_t);
+    for (; size + VECTOR_BYTES <= text.size; size += VECTOR_BYTES) {
+        vector bytes = vector_at(text.data + size);
+        size_t plain = vector_first(((bytes & ~0x1F) == 0) | (bytes == '"') | (bytes == '\\'));
+        if (plain < VECTOR_BYTES)
+            return size + plain;
+    }
     while (size < text.size && !needs_escape(text.data[size]))
         size++;
+    return size;
+}
+
+/* Returns what follows the run. */
+static struct slice append_plain_run(GString *out, struct slice text)
+{
+    size_t size = plain_size(text);
     buffer_append(out, text.data, size);
     return slice_from(text, size);
 }

@@ -2,7 +2,9 @@
 
 #include <stddef.h>
 
-#define MAX_DEPTH 64
+#include "common/base/vector.h"
+
+#define MAX_DEPTH 2048 /* as jansson's */
 #define MAX_COUNT_DIGITS 12
 
 /* The skip functions return what follows, or NULL if the input is malformed or cut short. */
@@ -14,16 +16,22 @@ static const char *skip_space(const char *at, const char *end)
     return at;
 }
 
-static const char *skip_string(const char *at, const char *end)
+/* Most strings are short, and would be over before a call of memchr had begun. */
+static inline const char *skip_string(const char *at, const char *end)
 {
-    if (at == end || *at != '"')
+    if (at == end || *at++ != '"')
         return NULL;
-    while ((at = memchr(at + 1, '"', (size_t)(end - at - 1)))) {
-        size_t backslashes = 0;
-        while (at[-1 - (ptrdiff_t)backslashes] == '\\')
-            backslashes++;
-        if (backslashes % 2 == 0)
+    while (at < end) {
+        if (end - at >= VECTOR_BYTES) {
+            vector bytes = vector_at(at);
+            size_t plain = vector_first((bytes == '"') | (bytes == '\\'));
+            at += plain;
+            if (plain == VECTOR_BYTES)
+                continue;
+        }
+        if (*at == '"')
             return at + 1;
+        at += *at == '\\' && end - at > 1 ? 2 : 1;
     }
     return NULL;
 }
@@ -36,25 +44,7 @@ static const char *skip_literal(const char *at, const char *end)
     return at > start ? at : NULL;
 }
 
-struct wanted {
-    const char *const *keys;
-    struct slice *values;
-};
-
-static bool keep(const struct wanted *wanted, struct slice key, struct slice value)
-{
-    for (size_t i = 0; wanted->keys[i]; i++) {
-        if (wanted->keys[i][0] != key.data[0] || !slice_equals(key, wanted->keys[i]))
-            continue;
-        if (wanted->values[i].data)
-            return false;
-        if (!slice_equals(value, "null"))
-            wanted->values[i] = value;
-    }
-    return true;
-}
-
-static const char *skip_value(const char *at, const char *end, unsigned depth, const struct wanted *wanted)
+static const char *skip_value(const char *at, const char *end, unsigned depth, skim_visitor *visit, void *data)
 {
     if (at == end || depth > MAX_DEPTH)
         return NULL;
@@ -66,19 +56,20 @@ static const char *skip_value(const char *at, const char *end, unsigned depth, c
     if (at < end && *at == closer)
         return at + 1;
     for (;;) {
-        struct slice key = {at, 0};
+        struct slice key = {0};
         if (closer == '}') {
+            const char *start = at;
             if (!(at = skip_string(at, end)))
                 return NULL;
-            key = (struct slice){key.data + 1, at - key.data - 2};
+            key = (struct slice){start + 1, at - start - 2};
             if ((at = skip_space(at, end)) == end || *at != ':')
                 return NULL;
             at = skip_space(at + 1, end);
         }
         const char *value = at;
-        if (!(at = skip_value(at, end, depth + 1, NULL)))
+        if (!(at = skip_value(at, end, depth + 1, NULL, NULL)))
             return NULL;
-        if (wanted && !keep(wanted, key, (struct slice){value, at - value}))
+        if (visit && !visit(data, key, (struct slice){value, at - value}))
             return NULL;
         if ((at = skip_space(at, end)) == end || *at != ',')
             return at < end && *at == closer ? at + 1 : NULL;
@@ -86,14 +77,36 @@ static const char *skip_value(const char *at, const char *end, unsigned depth, c
     }
 }
 
+size_t skim_each(struct slice json, skim_visitor *visit, void *data)
+{
+    const char *end = json.size ? skip_value(json.data, json.data + json.size, 0, visit, data) : NULL;
+    return end ? (size_t)(end - json.data) : 0;
+}
+
+struct wanted {
+    const char *const *keys;
+    struct slice *values;
+};
+
+static bool keep(void *data, struct slice key, struct slice value)
+{
+    const struct wanted *wanted = data;
+    for (size_t i = 0; wanted->keys[i]; i++) {
+        if (wanted->keys[i][0] != key.data[0] || !slice_equals(key, wanted->keys[i]))
+            continue;
+        if (wanted->values[i].data)
+            return false;
+        if (!slice_equals(value, "null"))
+            wanted->values[i] = value;
+    }
+    return true;
+}
+
 size_t skim_object(struct slice json, const char *const *keys, struct slice *values)
 {
     for (size_t i = 0; keys[i]; i++)
         values[i] = (struct slice){0};
-    if (!json.size || json.data[0] != '{')
-        return 0;
-    const char *end = skip_value(json.data, json.data + json.size, 0, &(struct wanted){keys, values});
-    return end ? (size_t)(end - json.data) : 0;
+    return slice_starts_with(json, "{") ? skim_each(json, keep, &(struct wanted){keys, values}) : 0;
 }
 
 struct slice skim_member(struct slice object, const char *key)
@@ -110,7 +123,7 @@ bool skim_next(struct slice array, struct slice *element)
     const char *separator = element->data ? skip_space(element->data + element->size, end) : array.data;
     if (separator == end)
         return false;
-    const char *start = skip_space(separator + 1, end), *after = skip_value(start, end, 0, NULL);
+    const char *start = skip_space(separator + 1, end), *after = skip_value(start, end, 0, NULL, NULL);
     if (after)
         *element = (struct slice){start, after - start};
     return after != NULL;

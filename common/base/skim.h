@@ -10,6 +10,13 @@
 
 #include "common/base/slice.h"
 
+/* `key` is still escaped, and absent for an array's element. A null is "null" here. */
+typedef bool skim_visitor(void *data, struct slice key, struct slice value);
+
+/* Visits the members or elements of the value that `json` begins with, and returns the value's size. Returns 0 if it is
+ * malformed, or a visit returned false. */
+size_t skim_each(struct slice json, skim_visitor *visit, void *data);
+
 /* Sets `values[i]` to the member `keys[i]` of the object that `json` begins with, and returns the object's size.
  * Returns 0 if there is no well-formed object, or it has one of the keys twice. `keys` ends in NULL. */
 size_t skim_object(struct slice json, const char *const *keys, struct slice *values);

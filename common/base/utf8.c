@@ -1,9 +1,14 @@
 #include "common/base/utf8.h"
 
+#include "common/base/vector.h"
+
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 bool utf8_is_valid(struct slice bytes)
 {
+    /* GLib takes ASCII a byte at a time. */
+    while (bytes.size >= VECTOR_BYTES && vector_first(vector_at(bytes.data) < 0) == VECTOR_BYTES)
+        bytes = slice_from(bytes, VECTOR_BYTES);
     for (const char *stop; bytes.size && !g_utf8_validate_len(bytes.data, bytes.size, &stop);) {
         if (*stop)
             return false;
@@ -33,17 +38,13 @@ bool utf8_is_blank(struct slice text)
     return true;
 }
 
-/* Every byte but those of the form 10xxxxxx begins one. They are counted eight at a time. */
+/* Every byte but those of the form 10xxxxxx begins one. */
 int64_t utf8_count_characters(struct slice text)
 {
-    const uint64_t ones = UINT64_MAX / 255;
     int64_t count = (int64_t)text.size;
     size_t at = 0;
-    for (uint64_t word; at + sizeof word <= text.size; at += sizeof word) {
-        memcpy(&word, text.data + at, sizeof word);
-        uint64_t continuations = (word >> 7) & ~(word >> 6) & ones;
-        count -= (int64_t)((continuations * ones) >> 56);
-    }
+    for (; at + VECTOR_BYTES <= text.size; at += VECTOR_BYTES)
+        count -= (int64_t)vector_count(vector_at(text.data + at) < (int8_t)0xC0);
     for (; at < text.size; at++)
         count -= (text.data[at] & 0xC0) == 0x80;
     return count;

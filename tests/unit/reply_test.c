@@ -4,6 +4,7 @@
 #include "common/base/json.h"
 #include "worker/agent/answer.h"
 #include "worker/agent/api.h"
+#include "worker/agent/pointer.h"
 
 #define FINDING "{\"findings\":[{\"severity\":\"High\",\"message\":\"付款😀 \\\"late\\\"\"}]}"
 #define MESSAGE "付款😀 \"late\""
@@ -151,6 +152,47 @@ TEST(nul_and_lone_surrogates_lose_no_text)
         "a\uFFFDb\uFFFDc\uFFFD😀\\u0000");
 }
 
+static void expect_of_agent(const char *body, const char *expected)
+{
+    g_autofree char *outcome = outcome_of(API_HTTP, body, 0, 4096);
+    if (strcmp(outcome, expected) != 0)
+        fail_msg("%s gives %s, not %s", body, outcome, expected);
+}
+
+TEST(what_is_read_of_an_answer_is_read_strictly)
+{
+    expect_of_agent("{\"find\\u0069ngs\":[ {\"severity\":\"low\",\"message\":-17} ],\"error\":null}", "-17");
+    expect_of_agent("{\"findings\":[ ],\"error\":\"\"}", "none");
+
+    static const char *const broken[] = {
+        "{\"findings\":[]} {}",
+        "{\"findings\":[],}",
+        "{\"findings\":[],\"error\":True}",
+        "{\"findings\":[],\"error\":null,\"error\":\"no model\"}",
+        "{\"findings\":[],\"f\\u0069ndings\":[]}",
+        "{\"findings\":[{\"severity\":\"low\",\"message\":\"one\",\"message\":\"two\"}]}",
+        "{\"findings\":[{\"severity\":\"low\",\"message\":1.5}]}",
+        "{\"findings\":[{\"severity\":\"low\",\"message\":None}]}",
+        "{\"findings\":[{\"severity\":\"low\",\"message\":\"two\nlines\"}]}",
+        "{\"findings\":[{\"severity\":\"low\",\"message\":\"more than sixteen bytes \xFF\"}]}",
+        "{\"findings\":[\"low\"]}",
+        "\xEF\xBB\xBF",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(broken); i++)
+        expect_of_agent(broken[i], "invalid_answer");
+}
+
+TEST(pointers_lead_where_rfc_6901_says)
+{
+    static const char json[] = "{\"a/b\":[0, {\"~\":null}],\"a\":1,\"\":2,\"\\u7ed3\\u679c\":{\"0\":\"x\"}}";
+    static const char *const pointers[] = {"", "/a~1b/1/~0", "/a", "/", "/结果/0", "/a/b", "/a~1b/2", "/ab", NULL};
+    static const char *const expected[G_N_ELEMENTS(pointers)] = {json, "null", "1", "2", "\"x\""};
+    struct slice values[G_N_ELEMENTS(pointers)];
+    assert_true(pointers_follow(slice_of(json), pointers, G_N_ELEMENTS(pointers), values));
+    for (size_t i = 0; i < G_N_ELEMENTS(pointers); i++)
+        assert_true(expected[i] ? slice_equals(values[i], expected[i]) : !values[i].data);
+}
+
 TEST(an_endless_line_or_answer_is_refused)
 {
     g_autofree char *line = g_strnfill(MAX_ANSWER_BYTES + 1, 'x');
@@ -168,6 +210,8 @@ int main(void)
         cmocka_unit_test(a_failure_under_200_is_never_no_findings),
         cmocka_unit_test(wrapped_answers_are_read_and_drafts_are_not),
         cmocka_unit_test(nul_and_lone_surrogates_lose_no_text),
+        cmocka_unit_test(what_is_read_of_an_answer_is_read_strictly),
+        cmocka_unit_test(pointers_lead_where_rfc_6901_says),
         cmocka_unit_test(an_endless_line_or_answer_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

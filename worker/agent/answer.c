@@ -1,47 +1,48 @@
 #include "worker/agent/answer.h"
 
+#include "common/base/json.h"
+#include "common/base/skim.h"
+#include "common/base/utf8.h"
 #include "worker/agent/api.h"
+#include "worker/agent/pointer.h"
 #include "worker/agent/unwrap.h"
 
-#define MAX_TOKENS INT64_C(1000000000000)
+#define USUAL_FINDINGS 8
+#define USUAL_TEXT_BYTES 250
+#define TEXTS_CHUNK_BYTES (16 * KIB)
 
-/* One step of a JSON Pointer (RFC 6901). */
-static json_t *step_into(const json_t *value, struct slice token)
+struct reading {
+    const struct question *question;
+    struct answer *answer;
+    GString *decoded; /* the latest string */
+    struct problem *problem;
+};
+
+static bool is_whole_number(struct slice value)
 {
-    char name[256];
-    size_t size = 0;
-    for (size_t i = 0; i < token.size && size < sizeof name - 1; i++) {
-        bool is_escape = token.data[i] == '~' && i + 1 < token.size;
-        name[size++] = is_escape ? (token.data[++i] == '1' ? '/' : '~') : token.data[i];
-    }
-    name[size] = '\0';
-    guint64 index;
-    if (json_is_array(value) && g_ascii_string_to_unsigned(name, 10, 0, G_MAXUINT32, &index, NULL))
-        return json_array_get(value, index);
-    return json_object_get(value, name);
+    size_t at = value.size > 1 && value.data[0] == '-';
+    while (at < value.size && g_ascii_isdigit(value.data[at]))
+        at++;
+    return at == value.size;
 }
 
-/* NULL if there is no pointer, or nothing where it points. */
-static json_t *follow(json_t *value, const char *pointer)
+/* Blank, null and missing are all absent. A whole number reads as its digits. */
+static bool read_text(const struct reading *reading, struct slice value, struct slice *out)
 {
-    while (pointer && *pointer == '/') {
-        struct slice token = {pointer + 1, strcspn(pointer + 1, "/")};
-        value = step_into(value, token);
-        pointer = token.data + token.size;
+    *out = (struct slice){0};
+    if (!value.data || slice_equals(value, "null"))
+        return true;
+    if (skim_string(value).data) {
+        if (!json_unescape(g_string_truncate(reading->decoded, 0), skim_string(value)))
+            return false;
+        value = slice_trim(slice_of_string(reading->decoded));
+    } else if (!is_whole_number(value)) {
+        return false;
     }
-    return pointer ? value : NULL;
-}
-
-/* Blank, null and missing are all absent. A whole number reads as its digits, which `keeper` then holds. */
-static bool read_text(json_t *value, json_t *keeper, struct slice *out)
-{
-    if (json_is_integer(value)) {
-        value = json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
-        json_array_append_new(keeper, value);
-    }
-    struct slice text = slice_trim(json_slice(value));
-    *out = text.size ? text : (struct slice){0};
-    return !value || json_is_null(value) || json_is_string(value);
+    if (value.size)
+        *out = (struct slice){g_string_chunk_insert_len(reading->answer->texts, value.data, (gssize)value.size),
+                              value.size};
+    return true;
 }
 
 static bool equals_in_any_case(struct slice text, const char *other)
@@ -89,131 +90,175 @@ static struct slice known_rule(const struct question *question, struct slice id)
 }
 
 /* Returns what is wrong with it, or NULL. */
-static const char *read_finding(json_t *item, const struct question *question, json_t *keeper, struct finding *finding)
+static const char *read_finding(const struct reading *reading, struct slice item, struct finding *finding)
 {
-    const struct answer_shape *shape = &question->endpoint->answer;
-    struct slice severity;
-    if (!read_text(follow(item, shape->message), keeper, &finding->message) || !finding->message.size)
+    enum {
+        MESSAGE,
+        SEVERITY,
+        QUOTE,
+        SUGGESTION,
+        RULE,
+        FIELDS
+    };
+    const struct answer_shape *shape = &reading->question->endpoint->answer;
+    const char *const pointers[] = {shape->message, shape->severity, shape->quote, shape->suggestion, shape->rule};
+    struct slice fields[FIELDS], severity;
+    if (!pointers_follow(item, pointers, FIELDS, fields))
+        return "has a key twice";
+    if (!read_text(reading, fields[MESSAGE], &finding->message) || !finding->message.size)
         return "has no message";
-    if (!read_text(follow(item, shape->severity), keeper, &severity) || !severity.size)
+    if (!read_text(reading, fields[SEVERITY], &severity) || !severity.size)
         return "has no severity";
     if (!read_severity(severity, shape->severities, &finding->severity))
         return "has a severity that is not high, medium, low or one of the endpoint's `severities`";
-    if (!read_text(follow(item, shape->quote), keeper, &finding->quote) ||
-        !read_text(follow(item, shape->suggestion), keeper, &finding->suggestion) ||
-        !read_text(follow(item, shape->rule), keeper, &finding->rule))
+    if (!read_text(reading, fields[QUOTE], &finding->quote) ||
+        !read_text(reading, fields[SUGGESTION], &finding->suggestion) ||
+        !read_text(reading, fields[RULE], &finding->rule))
         return "has a quote, suggestion or rule that is not text";
-    finding->rule = known_rule(question, finding->rule);
+    finding->rule = known_rule(reading->question, finding->rule);
     return NULL;
 }
 
-static bool read_findings(json_t *list, const struct question *question, struct answer *answer, struct problem *problem)
+static bool add_finding(void *data, G_GNUC_UNUSED struct slice key, struct slice item)
 {
-    answer->findings = g_array_sized_new(false, false, sizeof(struct finding), json_array_size(list));
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        struct finding finding = {0};
-        const char *fault = read_finding(json_array_get(list, i), question, answer->json, &finding);
-        if (fault)
-            return problem_set(problem, "invalid_answer", "finding %zu %s", i + 1, fault);
-        answer->has_quotes |= finding.quote.size > 0;
-        g_array_append_val(answer->findings, finding);
-    }
+    const struct reading *reading = data;
+    struct answer *answer = reading->answer;
+    if (!answer->findings)
+        answer->findings = g_array_sized_new(false, false, sizeof(struct finding), USUAL_FINDINGS);
+    struct finding finding = {0};
+    const char *fault = read_finding(reading, item, &finding);
+    if (fault)
+        return problem_set(reading->problem, "invalid_answer", "finding %u %s", answer->findings->len + 1, fault);
+    answer->has_quotes |= finding.quote.size > 0;
+    g_array_append_val(answer->findings, finding);
     return true;
 }
 
 /* An id that we don't know may be a slip for one that applies, so leaving it out could skip a check. */
-static bool read_checks(json_t *list, const struct question *question, struct answer *answer, struct problem *problem)
+static bool read_checks(const struct reading *reading, struct slice list)
 {
-    const GPtrArray *catalogue = question->plan->checks;
+    const GPtrArray *catalogue = reading->question->plan->checks;
     g_autofree bool *is_chosen = g_new0(bool, catalogue->len);
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        struct slice id;
+    size_t count = 0;
+    for (struct slice item = {0}, id; skim_next(list, &item); count++) {
         unsigned index;
-        if (!read_text(json_array_get(list, i), answer->json, &id) || !find_criterion(catalogue, id, &index))
-            return problem_set(problem, "invalid_answer", "chosen check %zu is not an id of the catalogue", i + 1);
+        if (!read_text(reading, item, &id) || !find_criterion(catalogue, id, &index))
+            return problem_set(reading->problem, "invalid_answer", "chosen check %zu is not an id of the catalogue",
+                               count + 1);
         is_chosen[index] = true;
     }
-    answer->checks = g_ptr_array_new();
+    GPtrArray *checks = reading->answer->checks = count ? g_ptr_array_new() : NULL;
     for (unsigned i = 0; i < catalogue->len; i++)
         if (is_chosen[i])
-            g_ptr_array_add(answer->checks, ((struct criterion *)catalogue->pdata[i])->id);
+            g_ptr_array_add(checks, ((struct criterion *)catalogue->pdata[i])->id);
     return true;
 }
 
-static json_t *parse_reply(struct reply *reply, const struct question *question, struct problem *problem)
+static bool read_list(struct reading *reading, struct slice list, const char *pointer)
 {
-    bool is_model = api_type_of(question->endpoint)->is_model;
-    GString *source = is_model ? reply->text : reply->body;
-    if (!source) {
-        problem_set(problem, "invalid_answer", "it is empty");
-        return NULL;
-    }
-    if (!is_model)
-        return unwrap_parse(source->str, source->len, problem);
-
-    g_string_append_c(source, '"');
-    g_autoptr(json_t) text = unwrap_parse(source->str, source->len, problem);
-    if (!text)
-        return NULL;
-    g_string_append_len(g_string_truncate(source, 0), json_string_value(text), (gssize)json_string_length(text));
-    return unwrap_answer(source->str, source->len, question_chooses(question) ? "checks" : "findings", problem);
-}
-
-static void read_agents_usage(json_t *root, struct reply *reply)
-{
-    json_int_t input = json_integer_value(follow(root, "/usage/input_tokens"));
-    json_int_t output = json_integer_value(follow(root, "/usage/output_tokens"));
-    reply->usage.input_tokens = CLAMP(input, 0, MAX_TOKENS);
-    reply->usage.output_tokens = CLAMP(output, 0, MAX_TOKENS);
-    json_t *model = follow(root, "/model");
-    if (json_is_string(model) && id_is_valid(json_slice(model)))
-        reply->model = g_strdup(json_string_value(model));
+    /* Go and Java write null for an empty list. We believe it only of an agent that has said that it succeeded. */
+    if (slice_equals(list, "null") && reading->question->endpoint->answer.success)
+        return true;
+    if (!slice_starts_with(list, "["))
+        return problem_set(reading->problem, "invalid_answer", "it has no list at %s", pointer);
+    return question_chooses(reading->question) ? read_checks(reading, list) : skim_each(list, add_finding, reading);
 }
 
 /* Without a success flag, an error beside the findings is the sign of failure. */
-static bool check_success(json_t *root, const struct answer_shape *shape, struct answer *answer,
-                          struct problem *problem)
+static bool check_success(const struct reading *reading, struct slice flag_json, struct slice error_json)
 {
-    json_t *error = follow(root, shape->error ? shape->error : "/error");
+    const struct answer_shape *shape = &reading->question->endpoint->answer;
+    struct problem *problem = reading->problem;
+    g_autoptr(json_t) flag = flag_json.data ? json_parse(flag_json, problem) : NULL;
+    g_autoptr(json_t) error = error_json.data ? json_parse(error_json, problem) : NULL;
+    if ((flag_json.data && !flag) || (error_json.data && !error))
+        return false;
     bool has_error = json_string_length(error) || json_object_size(error) || json_is_true(error);
-    if (shape->success ? json_equal(follow(root, shape->success), shape->success_value) : !has_error)
+    if (shape->success ? json_equal(flag, shape->success_value) : !has_error)
         return true;
-    answer->complaint = g_strdup(json_string_value(json_is_object(error) ? json_object_get(error, "message") : error));
+    reading->answer->complaint =
+        g_strdup(json_string_value(json_is_object(error) ? json_object_get(error, "message") : error));
     if (!shape->success)
         return problem_set(problem, "agent_error", "the agent reported an error");
-    json_t *flag = follow(root, shape->success);
     if (json_is_integer(flag))
         return problem_set(problem, "agent_error", "the agent reported a failure (%s is %" JSON_INTEGER_FORMAT ")",
                            shape->success, json_integer_value(flag));
     return problem_set(problem, "agent_error", "the agent did not report success at %s", shape->success);
 }
 
-static bool read_list(json_t *root, const struct question *question, struct answer *answer, struct problem *problem)
+static bool read_json(struct reading *reading, struct slice json, struct reply *reply)
 {
-    const struct answer_shape *shape = &question->endpoint->answer;
-    const char *pointer = question_chooses(question) ? shape->checks : shape->findings;
-    json_t *list = follow(root, pointer);
-    /* Go and Java write null for an empty list. We believe it only of an agent that has said that it succeeded. */
-    if (!json_is_array(list) && !(json_is_null(list) && shape->success))
-        return problem_set(problem, "invalid_answer", "it has no list at %s", pointer);
-    return !json_array_size(list) ||
-           (question_chooses(question) ? read_checks : read_findings)(list, question, answer, problem);
+    enum {
+        LIST,
+        FLAG,
+        ERROR,
+        MODEL, /* an agent may give this and the next two */
+        INPUT_TOKENS,
+        OUTPUT_TOKENS,
+        FIELDS
+    };
+    const struct answer_shape *shape = &reading->question->endpoint->answer;
+    const char *const pointers[] = {
+        [LIST] = question_chooses(reading->question) ? shape->checks : shape->findings,
+        [FLAG] = shape->success,
+        [ERROR] = shape->error ? shape->error : "/error",
+        [MODEL] = "/model",
+        [INPUT_TOKENS] = "/usage/input_tokens",
+        [OUTPUT_TOKENS] = "/usage/output_tokens",
+    };
+    struct slice fields[FIELDS];
+    if (!pointers_follow(json, pointers, FIELDS, fields))
+        return problem_set(reading->problem, "invalid_answer", "it is not JSON");
+    if (!api_type_of(reading->question->endpoint)->is_model) {
+        reply_set_model(reply, fields[MODEL]);
+        reply_set_tokens(reply, skim_count(fields[INPUT_TOKENS]), skim_count(fields[OUTPUT_TOKENS]));
+    }
+    return check_success(reading, fields[FLAG], fields[ERROR]) && read_list(reading, fields[LIST], pointers[LIST]);
+}
+
+/* Of a failure in broken JSON, a full parser can tell the cause and the place. */
+static void explain(struct slice json, struct problem *problem)
+{
+    json_decref(json_parse(json, problem));
+}
+
+/* The JSON that is the answer, within the reply. */
+static struct slice find_json(struct reply *reply, const struct question *question, struct problem *problem)
+{
+    bool is_model = api_type_of(question->endpoint)->is_model;
+    GString *source = is_model ? reply->text : reply->body;
+    if (!source) {
+        problem_set(problem, "invalid_answer", "it is empty");
+        return (struct slice){0};
+    }
+    unwrap_mend(source->str, source->len);
+    if (!is_model)
+        return utf8_skip_bom(slice_of_string(source));
+
+    g_autoptr(GString) string = g_string_append_c(source, '"');
+    reply->text = g_string_sized_new(string->len);
+    if (!json_unescape(reply->text, skim_string(slice_of_string(string)))) {
+        explain(slice_of_string(string), problem);
+        return (struct slice){0};
+    }
+    unwrap_mend(reply->text->str, reply->text->len);
+    return unwrap_answer(slice_of_string(reply->text), question_chooses(question) ? "checks" : "findings", problem);
 }
 
 bool answer_read(struct reply *reply, const struct question *question, struct answer *answer, struct problem *problem)
 {
     *answer = (struct answer){0};
-    json_t *root = parse_reply(reply, question, problem);
-    if (root) {
-        answer->json = json_array();
-        json_array_append_new(answer->json, root);
-        if (!api_type_of(question->endpoint)->is_model)
-            read_agents_usage(root, reply);
-        if (!check_success(root, &question->endpoint->answer, answer, problem))
+    struct slice json = find_json(reply, question, problem);
+    if (json.data) {
+        answer->texts = g_string_chunk_new(MIN(json.size + 1, TEXTS_CHUNK_BYTES));
+        g_autoptr(GString) decoded = g_string_sized_new(USUAL_TEXT_BYTES);
+        if (read_json(&(struct reading){question, answer, decoded, problem}, slice_trim(json), reply))
+            return true;
+        if (g_str_equal(problem->code, "agent_error"))
             return false;
+        explain(json, problem);
     }
-    return (root && read_list(root, question, answer, problem)) ||
-           problem_set(problem, "invalid_answer", "the answer cannot be used: %s", problem->message);
+    return problem_set(problem, "invalid_answer", "the answer cannot be used: %s", problem->message);
 }
 
 GBytes *answer_pack(const struct answer *answer)
@@ -230,7 +275,8 @@ GBytes *answer_pack(const struct answer *answer)
 
 void answer_clear(struct answer *answer)
 {
-    json_decref(answer->json);
+    if (answer->texts)
+        g_string_chunk_free(answer->texts);
     if (answer->findings)
         g_array_unref(answer->findings);
     if (answer->checks)

@@ -1,15 +1,16 @@
 /* answer.h: the findings, or the chosen checks, in a complete reply. Safe on any thread.
  *
- * An answer is taken whole or not at all: one finding that does not fit the form fails the attempt. */
+ * An answer is taken whole or not at all: one finding that does not fit the form fails the attempt. It is
+ * skimmed, and only the values that we use are decoded. */
 #pragma once
 
 #include "worker/agent/question.h"
 #include "worker/agent/reply.h"
 
 struct answer {
-    json_t *json;      /* which the findings' texts point into */
-    GArray *findings;  /* struct finding, not yet located; NULL for none */
-    GPtrArray *checks; /* the plan's own ids, in its order; NULL for none */
+    GStringChunk *texts; /* which the findings point into */
+    GArray *findings;    /* struct finding, not yet located; NULL for none */
+    GPtrArray *checks;   /* the plan's own ids, in its order; NULL for none */
     bool has_quotes;
     char *complaint; /* after `agent_error`: the agent's own words, which must pass `redact`; may be NULL */
 };

@@ -142,8 +142,12 @@ static struct stretch find(struct locator *locator, struct slice quote, struct p
     return progress->last;
 }
 
-static guint hash_slice(guint hash, struct slice text)
+static uint64_t hash_slice(uint64_t hash, struct slice text)
 {
+    for (uint64_t word; text.size >= sizeof word; text = slice_from(text, sizeof word)) {
+        memcpy(&word, text.data, sizeof word);
+        hash = (hash ^ hash >> 32 ^ word) * UINT64_C(0x9E3779B97F4A7C15);
+    }
     for (size_t i = 0; i < text.size; i++)
         hash = hash * 33 + (unsigned char)text.data[i];
     return hash;
@@ -152,7 +156,8 @@ static guint hash_slice(guint hash, struct slice text)
 static guint hash_finding(const void *key)
 {
     const struct finding *finding = key;
-    return hash_slice(hash_slice(0, finding->quote), finding->message);
+    uint64_t hash = hash_slice(hash_slice(0, finding->quote), finding->message);
+    return (guint)(hash ^ hash >> 32);
 }
 
 static gboolean equal_findings(const void *left, const void *right)

@@ -36,9 +36,9 @@ void reply_set_model(struct reply *reply, struct slice string)
     struct slice name = skim_string(string);
     if (reply->model || !name.size || name.size > MAX_ID_BYTES)
         return;
-    g_autoptr(json_t) decoded = json_loadb(string.data, string.size, JSON_DECODE_ANY, NULL);
-    if (decoded && id_is_valid(json_slice(decoded)))
-        reply->model = g_strdup(json_string_value(decoded));
+    g_autoptr(GString) decoded = g_string_new(NULL);
+    if (json_unescape(decoded, name) && id_is_valid(slice_of_string(decoded)))
+        reply->model = g_strdup(decoded->str);
 }
 
 void reply_set_tokens(struct reply *reply, int64_t input, int64_t output)

@@ -1,11 +1,12 @@
 #include "worker/agent/unwrap.h"
 
+#include "common/base/json.h"
 #include "common/base/skim.h"
 
 /* Each may cost a pass over the text. */
 #define MAX_FALSE_STARTS 200
 
-json_t *unwrap_parse(char *json, size_t size, struct problem *problem)
+void unwrap_mend(char *json, size_t size)
 {
     char *end = json + size;
     for (char *at = json; end - at > 1 && (at = memchr(at, '\\', end - at - 1)); at += 2) {
@@ -16,7 +17,6 @@ json_t *unwrap_parse(char *json, size_t size, struct problem *problem)
         else if (unit == 0 || (unit & ~0x7FF) == 0xD800)
             memcpy(at, "\\ufffd", JSON_UNIT_SIZE);
     }
-    return json_parse((struct slice){json, size}, problem);
 }
 
 /* Whether `text` begins with "key": in quote marks of either kind. */
@@ -62,9 +62,9 @@ static struct sighting look_for_answer(struct slice rest, const char *key)
     return sighting;
 }
 
-json_t *unwrap_answer(char *text, size_t size, const char *key, struct problem *problem)
+struct slice unwrap_answer(struct slice text, const char *key, struct problem *problem)
 {
-    struct sighting sighting = look_for_answer((struct slice){text, size}, key);
+    struct sighting sighting = look_for_answer(text, key);
     if (sighting.is_reasoning)
         problem_set(problem, "invalid_answer", "the model's reasoning never ended");
     else if (!sighting.answer.data)
@@ -72,6 +72,6 @@ json_t *unwrap_answer(char *text, size_t size, const char *key, struct problem *
     else if (sighting.has_rival)
         problem_set(problem, "invalid_answer", "it holds more than one list of %s", key);
     else
-        return unwrap_parse(text + (sighting.answer.data - text), sighting.answer.size, problem);
-    return NULL;
+        return sighting.answer;
+    return (struct slice){0};
 }
