@@ -1,8 +1,35 @@
 #include "worker/agent/haystack.h"
 
+#include "common/base/vector.h"
+
 #define BLOCK_BYTES sizeof(uint64_t)
 /* About as many passes over the text as the index costs to build. */
-#define SEARCHES_WITHOUT_INDEX 16
+#define SEARCHES_WITHOUT_INDEX 32
+#define MAX_FALSE_ALARMS 64
+
+/* Where the needle's first, middle and last bytes all fit, the rest nearly always does. memmem is slower, but has no
+ * bad case. */
+static size_t scan(struct slice text, struct slice needle, size_t from)
+{
+    size_t last = needle.size - 1, middle = last / 2;
+    int8_t first_byte = (int8_t)needle.data[0], middle_byte = (int8_t)needle.data[middle],
+           last_byte = (int8_t)needle.data[last];
+    for (unsigned alarms = 0; from + last + VECTOR_BYTES <= text.size;) {
+        const char *at = text.data + from;
+        size_t skipped = vector_first((vector_at(at) == first_byte) & (vector_at(at + middle) == middle_byte) &
+                                      (vector_at(at + last) == last_byte));
+        from += skipped;
+        if (skipped == VECTOR_BYTES)
+            continue;
+        if (memcmp(text.data + from, needle.data, needle.size) == 0)
+            return from;
+        if (++alarms > MAX_FALSE_ALARMS)
+            break;
+        from++;
+    }
+    const char *found = memmem(text.data + from, text.size - from, needle.data, needle.size);
+    return found ? (size_t)(found - text.data) : NOT_FOUND;
+}
 
 static size_t bucket_of(const struct haystack *haystack, const char *block)
 {
@@ -63,10 +90,8 @@ size_t haystack_find(struct haystack *haystack, struct slice needle, size_t from
     if (!needle.size || from + needle.size > text.size)
         return NOT_FOUND;
     bool covers_a_block = needle.size >= 2 * BLOCK_BYTES - 1;
-    if (!covers_a_block || haystack->searches++ < SEARCHES_WITHOUT_INDEX) {
-        const char *found = memmem(text.data + from, text.size - from, needle.data, needle.size);
-        return found ? (size_t)(found - text.data) : NOT_FOUND;
-    }
+    if (!covers_a_block || haystack->searches++ < SEARCHES_WITHOUT_INDEX)
+        return scan(text, needle, from);
     if (!haystack->blocks)
         build_index(haystack);
     size_t first = NOT_FOUND;
