@@ -1,22 +1,25 @@
-/* A transfer is `starting` until the end of the loop's turn, then `running` in its realm's pool, and is freed when it
- * ends. libcurl takes no orders from within its callbacks, so one that is cancelled from there is `ended` until
- * libcurl has returned. */
+/* A transfer is `starting` until the end of the loop's turn, then `running` in its realm's pool. When it ends it is
+ * freed, or kept as a spare. libcurl takes no orders from within its callbacks, so one that is cancelled from there is
+ * `ended` until libcurl has returned. */
 #include "common/net/http_client.h"
 
 #include "common/base/clock.h"
 #include "common/net/http_transfer.h"
 
 enum {
-    STARTS_PER_TURN = 256
+    STARTS_PER_TURN = 256,
+    MAX_SPARES = 256, /* in a realm */
+    SPARES_KEPT_MS = 10000,
 };
 
 struct http_client {
     struct event_base *loop;
-    GPtrArray *realms; /* as few as the configuration has CA files */
+    GPtrArray *realms; /* as few as the configuration has CA files and proxies */
     GQueue starting;
     GQueue running;
     GQueue ended;
     struct timer *turn_end;
+    struct timer *spares_end;
 };
 
 static void move_to(struct http_transfer *transfer, GQueue *queue)
@@ -37,8 +40,25 @@ static void detach(struct http_transfer *transfer)
 static void transfer_free(struct http_transfer *transfer)
 {
     detach(transfer);
-    http_transfer_clear(transfer);
+    curl_easy_cleanup(transfer->easy);
+    http_transfer_release(transfer);
+    timer_free(transfer->timer);
     g_free(transfer);
+}
+
+static void keep_as_spare(struct http_transfer *transfer)
+{
+    http_transfer_release(transfer);
+    move_to(transfer, &transfer->realm->spare);
+    timer_within(transfer->client->spares_end, SPARES_KEPT_MS);
+}
+
+static void free_spares(void *data)
+{
+    struct http_client *client = data;
+    for (guint i = 0; i < client->realms->len; i++)
+        for (struct http_realm *realm = client->realms->pdata[i]; realm->spare.length;)
+            transfer_free(g_queue_peek_head(&realm->spare));
 }
 
 static void end(struct http_transfer *transfer, enum http_end how, const char *detail)
@@ -46,12 +66,14 @@ static void end(struct http_transfer *transfer, enum http_end how, const char *d
     bool must_wait = transfer->shard && http_pool_is_running(transfer->realm->pool);
     transfer->ended = true;
     transfer->cut_short = how != HTTP_ANSWERED;
-    g_clear_pointer(&transfer->timer, timer_free);
+    timer_stop(transfer->timer);
     if (!must_wait)
         detach(transfer);
     transfer->handlers->on_done(transfer->data, transfer, how, detail);
     if (must_wait)
         move_to(transfer, &transfer->client->ended);
+    else if (how == HTTP_ANSWERED && transfer->reusable && transfer->realm->spare.length < MAX_SPARES)
+        keep_as_spare(transfer);
     else
         transfer_free(transfer);
 }
@@ -122,12 +144,14 @@ static struct http_realm *find_realm(struct http_client *client, const struct ht
 {
     for (guint i = 0; i < client->realms->len; i++) {
         struct http_realm *realm = client->realms->pdata[i];
-        if (realm->public_only == request->public_only && g_strcmp0(realm->ca_file, request->ca_file) == 0)
+        if (realm->public_only == request->public_only && g_strcmp0(realm->ca_file, request->ca_file) == 0 &&
+            g_strcmp0(realm->proxy, request->proxy) == 0)
             return realm;
     }
     struct http_realm *realm = g_new(struct http_realm, 1);
     *realm = (struct http_realm){
         .ca_file = g_strdup(request->ca_file),
+        .proxy = g_strdup(request->proxy),
         .public_only = request->public_only,
         .pool = http_pool_new(client->loop, &(struct http_pool_handlers){on_finished, on_returned, client}),
         .share = curl_share_init(),
@@ -145,20 +169,28 @@ static void realm_free(void *data)
     curl_share_cleanup(realm->share);
     X509_STORE_free(realm->trust);
     g_free(realm->ca_file);
+    g_free(realm->proxy);
     g_free(realm);
 }
 
 struct http_transfer *http_start(struct http_client *client, const struct http_request *request,
                                  const struct http_handlers *handlers, void *data)
 {
-    struct http_transfer *transfer = g_new(struct http_transfer, 1);
+    struct http_realm *realm = find_realm(client, request);
+    bool reusable = http_request_shares_handles(request);
+    struct http_transfer *spare = reusable ? g_queue_peek_tail(&realm->spare) : NULL;
+    if (spare)
+        move_to(spare, NULL);
+    struct http_transfer *transfer = spare ? spare : g_new(struct http_transfer, 1);
     *transfer = (struct http_transfer){
-        .link.data = transfer,
         .client = client,
-        .realm = find_realm(client, request),
+        .realm = realm,
+        .easy = spare ? spare->easy : NULL,
+        .timer = spare ? spare->timer : timer_new(client->loop, check_time, transfer),
+        .link.data = transfer,
         .handlers = handlers,
         .data = data,
-        .timer = timer_new(client->loop, check_time, transfer),
+        .reusable = reusable,
         .deadline_ms = request->timeout_ms ? clock_steady_ms() + request->timeout_ms : INT64_MAX,
         .silence_timeout_ms = request->silence_timeout_ms,
     };
@@ -182,6 +214,7 @@ struct http_client *http_client_new(struct event_base *loop)
         .loop = loop,
         .realms = g_ptr_array_new_with_free_func(realm_free),
         .turn_end = timer_new(loop, on_turn_end, client),
+        .spares_end = timer_new(loop, free_spares, client),
     };
     return client;
 }
@@ -190,7 +223,9 @@ void http_client_free(struct http_client *client)
 {
     while (client->starting.length || client->running.length)
         http_cancel(g_queue_peek_head(client->starting.length ? &client->starting : &client->running));
+    free_spares(client);
     g_ptr_array_unref(client->realms);
+    timer_free(client->spares_end);
     timer_free(client->turn_end);
     g_free(client);
     curl_global_cleanup();

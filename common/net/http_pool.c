@@ -1,7 +1,9 @@
 #include "common/net/http_pool.h"
 
+#include <event2/event_struct.h>
 #include <glib.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "common/base/loop.h"
 
@@ -15,13 +17,21 @@ enum {
     TRIM_PERIOD_MS = 30000,
 };
 
+/* A connection stays watched between its transfers, which saves each of them two system calls. */
+struct watch {
+    struct http_shard *shard;
+    bool is_wanted; /* by libcurl */
+    struct event event;
+};
+
 struct http_shard {
     struct http_pool *pool;
     guint index;
     CURLM *multi;
     struct timer *timer;
     struct timer *rest_end;
-    GHashTable *sockets;  /* struct event, by descriptor */
+    GHashTable *watches; /* by descriptor */
+    guint wanted_watches;
     GPtrArray *transfers; /* CURL */
     unsigned ended_streams;
     bool used; /* since the last trim */
@@ -52,13 +62,13 @@ static void run(struct http_shard *shard, curl_socket_t fd, int ready)
  * of its own. So a crowded connection that has been read to its end is left alone for a few milliseconds. */
 static void rest_if_crowded(struct http_shard *shard, curl_socket_t fd)
 {
-    struct event *event = g_hash_table_lookup(shard->sockets, GINT_TO_POINTER(fd));
-    if (!event || event_get_events(event) & EV_WRITE)
+    guint rest_ms = shard->transfers->len / MAX(shard->wanted_watches, 1) / STREAMS_PER_REST_MS;
+    struct watch *watch = rest_ms ? g_hash_table_lookup(shard->watches, GINT_TO_POINTER(fd)) : NULL;
+    if (!watch || !watch->is_wanted || event_get_events(&watch->event) & EV_WRITE)
         return;
-    guint rest_ms = shard->transfers->len / g_hash_table_size(shard->sockets) / STREAMS_PER_REST_MS;
     int unread_bytes;
-    if (rest_ms && ioctl(fd, FIONREAD, &unread_bytes) == 0 && unread_bytes == 0) {
-        event_del(event);
+    if (ioctl(fd, FIONREAD, &unread_bytes) == 0 && unread_bytes == 0) {
+        event_del(&watch->event);
         timer_within(shard->rest_end, rest_ms);
     }
 }
@@ -67,15 +77,21 @@ static void on_rest_end(void *data)
 {
     struct http_shard *shard = data;
     GHashTableIter each;
-    g_hash_table_iter_init(&each, shard->sockets);
-    for (void *event; g_hash_table_iter_next(&each, NULL, &event);)
-        event_add(event, NULL);
+    g_hash_table_iter_init(&each, shard->watches);
+    for (void *watch; g_hash_table_iter_next(&each, NULL, &watch);)
+        event_add(&((struct watch *)watch)->event, NULL);
 }
 
 static void on_socket_ready(evutil_socket_t fd, short what, void *data)
 {
-    run(data, fd, (what & EV_READ ? CURL_CSELECT_IN : 0) | (what & EV_WRITE ? CURL_CSELECT_OUT : 0));
-    rest_if_crowded(data, fd);
+    const struct watch *watch = data;
+    struct http_shard *shard = watch->shard;
+    if (!watch->is_wanted) {
+        g_hash_table_remove(shard->watches, GINT_TO_POINTER(fd));
+        return;
+    }
+    run(shard, fd, (what & EV_READ ? CURL_CSELECT_IN : 0) | (what & EV_WRITE ? CURL_CSELECT_OUT : 0));
+    rest_if_crowded(shard, fd);
 }
 
 static void on_timer(void *data)
@@ -83,17 +99,55 @@ static void on_timer(void *data)
     run(data, CURL_SOCKET_TIMEOUT, 0);
 }
 
-static int watch_socket(G_GNUC_UNUSED CURL *easy, curl_socket_t fd, int wanted, void *data, G_GNUC_UNUSED void *unused)
+static void set_wanted(struct watch *watch, bool is_wanted)
+{
+    watch->shard->wanted_watches += is_wanted - watch->is_wanted;
+    watch->is_wanted = is_wanted;
+}
+
+static void watch_free(void *data)
+{
+    struct watch *watch = data;
+    set_wanted(watch, false);
+    event_del(&watch->event);
+    g_free(watch);
+}
+
+/* Only such a socket is sure to end in `close_socket`. libcurl closes others, such as its resolver's, unannounced. */
+static bool is_kept_connection(CURL *easy, curl_socket_t fd)
+{
+    curl_socket_t kept;
+    return curl_easy_getinfo(easy, CURLINFO_ACTIVESOCKET, &kept) == CURLE_OK && kept == fd;
+}
+
+static int watch_socket(CURL *easy, curl_socket_t fd, int wanted, void *data, G_GNUC_UNUSED void *unused)
 {
     struct http_shard *shard = data;
-    g_hash_table_remove(shard->sockets, GINT_TO_POINTER(fd));
-    if (wanted != CURL_POLL_REMOVE) {
-        short what = (wanted & CURL_POLL_IN ? EV_READ : 0) | (wanted & CURL_POLL_OUT ? EV_WRITE : 0);
-        struct event *event = event_new(shard->pool->loop, fd, what | EV_PERSIST, on_socket_ready, shard);
-        event_add(event, NULL);
-        g_hash_table_insert(shard->sockets, GINT_TO_POINTER(fd), event);
+    struct watch *watch = g_hash_table_lookup(shard->watches, GINT_TO_POINTER(fd));
+    if (wanted == CURL_POLL_REMOVE) {
+        if (watch && is_kept_connection(easy, fd))
+            set_wanted(watch, false);
+        else
+            g_hash_table_remove(shard->watches, GINT_TO_POINTER(fd));
+        return 0;
     }
+    short what = (wanted & CURL_POLL_IN ? EV_READ : 0) | (wanted & CURL_POLL_OUT ? EV_WRITE : 0) | EV_PERSIST;
+    if (!watch || event_get_events(&watch->event) != what) {
+        watch = g_new(struct watch, 1);
+        *watch = (struct watch){.shard = shard};
+        event_assign(&watch->event, shard->pool->loop, fd, what, on_socket_ready, watch);
+        g_hash_table_insert(shard->watches, GINT_TO_POINTER(fd), watch);
+        event_add(&watch->event, NULL);
+    }
+    set_wanted(watch, true);
     return 0;
+}
+
+static int close_socket(void *data, curl_socket_t fd)
+{
+    struct http_shard *shard = data;
+    g_hash_table_remove(shard->watches, GINT_TO_POINTER(fd));
+    return close(fd);
 }
 
 static int set_timer(G_GNUC_UNUSED CURLM *multi, long delay_ms, void *data)
@@ -104,11 +158,6 @@ static int set_timer(G_GNUC_UNUSED CURLM *multi, long delay_ms, void *data)
     else
         timer_start(shard->timer, delay_ms);
     return 0;
-}
-
-static void free_event(void *event)
-{
-    event_free(event);
 }
 
 static struct http_shard *shard_new(struct http_pool *pool, guint index)
@@ -124,7 +173,7 @@ static struct http_shard *shard_new(struct http_pool *pool, guint index)
         .timer = timer_new(pool->loop, on_timer, shard),
         .rest_end = timer_new(pool->loop, on_rest_end, shard),
         .transfers = g_ptr_array_new(),
-        .sockets = g_hash_table_new_full(NULL, NULL, NULL, free_event),
+        .watches = g_hash_table_new_full(NULL, NULL, NULL, watch_free),
     };
     curl_multi_setopt(multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
     curl_multi_setopt(multi, CURLMOPT_SOCKETDATA, shard);
@@ -139,7 +188,7 @@ static void shard_free(void *data)
 {
     struct http_shard *shard = data;
     curl_multi_cleanup(shard->multi);
-    g_hash_table_unref(shard->sockets);
+    g_hash_table_unref(shard->watches);
     g_ptr_array_unref(shard->transfers);
     timer_free(shard->timer);
     timer_free(shard->rest_end);
@@ -202,6 +251,8 @@ struct http_shard *http_pool_add(struct http_pool *pool, CURL *easy)
     for (struct http_shard *shard; (shard = shard_at(pool, pool->first_with_room)); pool->first_with_room++) {
         if (shard->transfers->len == SHARD_TRANSFERS || shard->ended_streams >= SHARD_STREAMS)
             continue;
+        curl_easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION, close_socket);
+        curl_easy_setopt(easy, CURLOPT_CLOSESOCKETDATA, shard);
         if (curl_multi_add_handle(shard->multi, easy) != CURLM_OK)
             return NULL;
         g_ptr_array_add(shard->transfers, easy);

@@ -46,19 +46,6 @@ static CURLcode set_trust(G_GNUC_UNUSED CURL *easy, void *tls_context, void *dat
     return CURLE_OK;
 }
 
-/* Runs before each send. When a reused connection dies before the answer, even minutes later, libcurl would send the
- * request again without telling anybody, and the call would be paid for twice. */
-static int before_sending(void *data, G_GNUC_UNUSED char *remote_ip, G_GNUC_UNUSED char *local_ip,
-                          G_GNUC_UNUSED int remote_port, G_GNUC_UNUSED int local_port)
-{
-    struct http_transfer *transfer = data;
-    if (transfer->ended || (transfer->sent && !transfer->repeatable))
-        return CURL_PREREQFUNC_ABORT;
-    transfer->sent = true;
-    transfer->heard_at_ms = clock_steady_ms();
-    return CURL_PREREQFUNC_OK;
-}
-
 static size_t read_body(char *room, G_GNUC_UNUSED size_t one, size_t size, void *data)
 {
     struct http_transfer *transfer = data;
@@ -78,11 +65,41 @@ static size_t read_body(char *room, G_GNUC_UNUSED size_t one, size_t size, void 
     return filled;
 }
 
-static void release_request(struct http_transfer *transfer)
+/* Not before it is due, so that the copy is fresh in the cache, and calls that wait for a connection share the text. */
+static void join_small_body(struct http_transfer *transfer)
+{
+    size_t size = 0;
+    for (const GList *piece = transfer->body.head; piece; piece = piece->next)
+        size += g_bytes_get_size(piece->data);
+    if (!size || size >= JOINED_BODY_BYTES)
+        return;
+    if (transfer->body.length > 1) {
+        char *joined = g_malloc(size);
+        read_body(joined, 1, size, transfer);
+        g_queue_push_tail(&transfer->body, g_bytes_new_take(joined, size));
+    }
+    curl_easy_setopt(transfer->easy, CURLOPT_POSTFIELDS, g_bytes_get_data(g_queue_peek_head(&transfer->body), NULL));
+}
+
+/* Runs before each send. When a reused connection dies before the answer, even minutes later, libcurl would send the
+ * request again without telling anybody, and the call would be paid for twice. */
+static int before_sending(void *data, G_GNUC_UNUSED char *remote_ip, G_GNUC_UNUSED char *local_ip,
+                          G_GNUC_UNUSED int remote_port, G_GNUC_UNUSED int local_port)
+{
+    struct http_transfer *transfer = data;
+    if (transfer->ended || (transfer->sent && !transfer->repeatable))
+        return CURL_PREREQFUNC_ABORT;
+    join_small_body(transfer);
+    transfer->sent = true;
+    transfer->heard_at_ms = clock_steady_ms();
+    return CURL_PREREQFUNC_OK;
+}
+
+void http_transfer_release(struct http_transfer *transfer)
 {
     while (transfer->body.length)
         g_bytes_unref(g_queue_pop_head(&transfer->body));
-    g_clear_pointer(&transfer->headers, curl_slist_free_all);
+    g_clear_pointer(&transfer->headers, g_free);
 }
 
 static int on_progress(void *data, G_GNUC_UNUSED curl_off_t to_download, G_GNUC_UNUSED curl_off_t downloaded,
@@ -95,7 +112,8 @@ static int on_progress(void *data, G_GNUC_UNUSED curl_off_t to_download, G_GNUC_
     transfer->heard_at_ms = clock_steady_ms();
     if (uploaded == to_upload) {
         curl_easy_setopt(transfer->easy, CURLOPT_HTTPHEADER, NULL);
-        release_request(transfer);
+        curl_easy_setopt(transfer->easy, CURLOPT_NOPROGRESS, 1L);
+        http_transfer_release(transfer);
         /* libcurl 7.88 frees its upload buffer when told the size again. Every call over TLS has one. */
         curl_easy_setopt(transfer->easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)UPLOAD_BUFFER_BYTES);
     }
@@ -123,118 +141,118 @@ static size_t on_body(char *bytes, G_GNUC_UNUSED size_t one, size_t size, void *
     return CURL_WRITEFUNC_ERROR;
 }
 
-static GBytes *join(GBytes *const *pieces, size_t count, size_t size)
+/* libcurl only reads the list, so it need not come from `curl_slist_append`, which allocates twice for each line. */
+static struct curl_slist *list_headers(const struct http_request *request, const char *last)
 {
-    char *joined = g_malloc(size + 1);
-    char *end = joined;
-    for (size_t i = 0; i < count; i++) {
-        struct slice piece = slice_of_bytes(pieces[i]);
-        if (piece.size)
-            end = mempcpy(end, piece.data, piece.size);
+    size_t count = request->header_count + (last != NULL), size = count * sizeof(struct curl_slist);
+    for (size_t i = 0; i < count; i++)
+        size += strlen(i < request->header_count ? request->headers[i] : last) + 1;
+    struct curl_slist *list = g_malloc(size);
+    for (size_t i = 0, at = count * sizeof *list; i < count; i++) {
+        list[i] = (struct curl_slist){.data = (char *)list + at, .next = i + 1 < count ? &list[i + 1] : NULL};
+        at = stpcpy(list[i].data, i < request->header_count ? request->headers[i] : last) + 1 - (char *)list;
     }
-    return g_bytes_new_take(joined, size);
+    return list;
 }
 
-static void set_body(struct http_transfer *transfer, const struct http_request *request)
+/* Returns its size. */
+static size_t set_body(struct http_transfer *transfer, const struct http_request *request)
 {
-    CURL *easy = transfer->easy;
     size_t size = 0;
-    for (size_t i = 0; i < request->body_count; i++)
+    for (size_t i = 0; i < request->body_count; i++) {
         size += g_bytes_get_size(request->body[i]);
-    curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
-    if (size < JOINED_BODY_BYTES) {
-        bool is_whole = request->body_count == 1 && size > 0;
-        GBytes *whole = is_whole ? g_bytes_ref(request->body[0]) : join(request->body, request->body_count, size);
-        g_queue_push_tail(&transfer->body, whole);
-        curl_easy_setopt(easy, CURLOPT_POSTFIELDS, size ? g_bytes_get_data(whole, NULL) : "");
-    } else {
-        for (size_t i = 0; i < request->body_count; i++)
-            if (g_bytes_get_size(request->body[i]))
-                g_queue_push_tail(&transfer->body, g_bytes_ref(request->body[i]));
-        curl_easy_setopt(easy, CURLOPT_POST, 1L);
-        curl_easy_setopt(easy, CURLOPT_READFUNCTION, read_body);
-        curl_easy_setopt(easy, CURLOPT_READDATA, transfer);
-        /* Or libcurl waits up to a second for leave to send. */
-        transfer->headers = curl_slist_append(transfer->headers, "Expect:");
+        if (g_bytes_get_size(request->body[i]))
+            g_queue_push_tail(&transfer->body, g_bytes_ref(request->body[i]));
     }
-    curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)UPLOAD_BUFFER_BYTES);
-    curl_easy_setopt(easy, CURLOPT_XFERINFOFUNCTION, on_progress);
-    curl_easy_setopt(easy, CURLOPT_XFERINFODATA, transfer);
-    curl_easy_setopt(easy, CURLOPT_NOPROGRESS, 0L);
+    curl_easy_setopt(transfer->easy, CURLOPT_POSTFIELDS, size ? NULL : ""); /* NULL: through `read_body` */
+    curl_easy_setopt(transfer->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
+    curl_easy_setopt(transfer->easy, CURLOPT_NOPROGRESS, 0L);
+    return size;
 }
 
-static void set_route(struct http_transfer *transfer, const struct http_request *request)
+static void set_route(CURL *easy, const struct http_realm *realm)
 {
-    CURL *easy = transfer->easy;
+    curl_easy_setopt(easy, CURLOPT_SHARE, realm->share);
     curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
-    curl_easy_setopt(easy, CURLOPT_FOLLOWLOCATION, (long)(request->follow_redirects && transfer->repeatable));
     curl_easy_setopt(easy, CURLOPT_MAXREDIRS, (long)MAX_REDIRECTS);
     /* Behind a proxy, the check of addresses would see only the proxy's. Empty strings shut out the environment. */
-    bool proxied = request->proxy && !request->public_only;
-    curl_easy_setopt(easy, CURLOPT_PROXY, proxied ? request->proxy : "");
+    bool proxied = realm->proxy && !realm->public_only;
+    curl_easy_setopt(easy, CURLOPT_PROXY, proxied ? realm->proxy : "");
     curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
-    curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
-    curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, transfer);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, (long)KEEPALIVE_S);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, (long)KEEPALIVE_S);
-
     curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
     curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
-    curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, set_trust);
-    curl_easy_setopt(easy, CURLOPT_SSL_CTX_DATA, transfer);
     if (!proxied) {
         curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, NULL);
         curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, NULL);
     }
-    /* A burst waits for the first handshake to tell whether one connection can carry it all. Without TLS only the first
-     * answer would tell, minutes later. */
-    curl_easy_setopt(easy, CURLOPT_PIPEWAIT, (long)(g_ascii_strncasecmp(request->url, "https:", 6) == 0));
 }
 
-void http_transfer_prepare(struct http_transfer *transfer, const struct http_request *request)
+/* With the options that are the same for every request that may use it. */
+static CURL *easy_new(struct http_transfer *transfer, const struct http_request *request)
 {
-    CURL *easy = transfer->easy = curl_easy_init();
-    bool has_body = request->body_count > 0;
-    transfer->repeatable = !has_body && (!request->method || g_str_equal(request->method, "GET"));
-    if (!url_has_web_scheme(request->url))
-        transfer->refusal = "the URL must start with http:// or https://";
-    for (size_t i = 0; i < request->header_count; i++) {
-        if (strpbrk(request->headers[i], "\r\n"))
-            transfer->refusal = "a header holds a line break";
-        transfer->headers = curl_slist_append(transfer->headers, request->headers[i]);
-    }
-    if (has_body)
-        set_body(transfer, request);
-    set_route(transfer, request);
-
+    CURL *easy = curl_easy_init();
+    set_route(easy, transfer->realm);
     curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
-    curl_easy_setopt(easy, CURLOPT_SHARE, transfer->realm->share);
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->error);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L); /* or a cancel waits for the name lookup */
-    curl_easy_setopt(easy, CURLOPT_URL, request->url);
-    curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
-    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer->headers);
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "reviewfleet/" REVIEWFLEET_VERSION);
-    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)request->connect_timeout_ms);
-    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)(has_body ? ANSWER_BUFFER_BYTES : DOWNLOAD_BUFFER_BYTES));
-    curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, before_sending);
-    curl_easy_setopt(easy, CURLOPT_PREREQDATA, transfer);
-    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_head);
-    curl_easy_setopt(easy, CURLOPT_HEADERDATA, transfer);
-    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
-    curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_FOLLOWLOCATION, (long)(request->follow_redirects && transfer->repeatable));
+    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE,
+                     (long)(request->body_count ? ANSWER_BUFFER_BYTES : DOWNLOAD_BUFFER_BYTES));
+    curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)UPLOAD_BUFFER_BYTES);
     if (request->aws_sigv4) {
         curl_easy_setopt(easy, CURLOPT_AWS_SIGV4, request->aws_sigv4);
         curl_easy_setopt(easy, CURLOPT_USERPWD, request->aws_credentials);
     }
+
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, set_trust);
+    curl_easy_setopt(easy, CURLOPT_SSL_CTX_DATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, before_sending);
+    curl_easy_setopt(easy, CURLOPT_PREREQDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_READFUNCTION, read_body);
+    curl_easy_setopt(easy, CURLOPT_READDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_XFERINFOFUNCTION, on_progress);
+    curl_easy_setopt(easy, CURLOPT_XFERINFODATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_head);
+    curl_easy_setopt(easy, CURLOPT_HEADERDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
+    return easy;
 }
 
-void http_transfer_clear(struct http_transfer *transfer)
+bool http_request_shares_handles(const struct http_request *request)
 {
-    curl_easy_cleanup(transfer->easy);
-    release_request(transfer);
+    return request->body_count && !request->aws_sigv4;
+}
+
+void http_transfer_prepare(struct http_transfer *transfer, const struct http_request *request)
+{
+    transfer->repeatable = !request->body_count && (!request->method || g_str_equal(request->method, "GET"));
+    if (!url_has_web_scheme(request->url))
+        transfer->refusal = "the URL must start with http:// or https://";
+    for (size_t i = 0; i < request->header_count; i++)
+        if (strpbrk(request->headers[i], "\r\n"))
+            transfer->refusal = "a header holds a line break";
+
+    if (!transfer->easy)
+        transfer->easy = easy_new(transfer, request);
+    CURL *easy = transfer->easy;
+    size_t body_bytes = request->body_count ? set_body(transfer, request) : 0;
+    /* Or libcurl waits up to a second for leave to send a large body. */
+    transfer->headers = list_headers(request, body_bytes >= JOINED_BODY_BYTES ? "Expect:" : NULL);
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer->headers);
+    curl_easy_setopt(easy, CURLOPT_URL, request->url);
+    curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
+    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)request->connect_timeout_ms);
+    /* A burst waits for the first handshake to tell whether one connection can carry it all. Without TLS only the first
+     * answer would tell, minutes later. */
+    curl_easy_setopt(easy, CURLOPT_PIPEWAIT, (long)(g_ascii_strncasecmp(request->url, "https:", 6) == 0));
 }
 
 enum http_end http_transfer_outcome(const struct http_transfer *transfer, CURLcode result, const char **detail)
@@ -279,14 +297,16 @@ enum http_end http_transfer_outcome(const struct http_transfer *transfer, CURLco
 int http_status(const struct http_transfer *transfer)
 {
     long status = 0;
-    curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &status);
+    if (transfer->sent) /* until then, a handle that is used again knows only its last answer */
+        curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &status);
     return (int)status;
 }
 
 const char *http_header(const struct http_transfer *transfer, const char *name)
 {
     struct curl_header *header;
-    return curl_easy_header(transfer->easy, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value : NULL;
+    bool is_there = transfer->sent && curl_easy_header(transfer->easy, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK;
+    return is_there ? header->value : NULL;
 }
 
 bool http_is_connected(const struct http_transfer *transfer)

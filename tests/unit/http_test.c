@@ -21,7 +21,8 @@ struct rig {
     GPtrArray *held; /* exchanges on /hold */
     unsigned requests;
     unsigned gone;
-    unsigned released; /* pieces of request bodies */
+    unsigned released;   /* pieces of request bodies */
+    unsigned authorized; /* requests */
     bool saw_expect;
 };
 
@@ -62,6 +63,7 @@ static void on_request(void *data, struct http_exchange *exchange)
     struct rig *rig = data;
     rig->requests++;
     rig->saw_expect |= http_request_header(exchange, "Expect") != NULL;
+    rig->authorized += http_request_header(exchange, "Authorization") != NULL;
     const char *location = http_query(exchange, "to");
     if (location) {
         http_add_header(exchange, "Location", location);
@@ -204,6 +206,40 @@ static void a_post_is_not_sent_again_when_a_reused_connection_dies(void **state)
         RUN_UNTIL(rig->loop, !call.transfer);
         assert_int_equal(call.end, HTTP_BROKEN);
         assert_int_equal(rig->requests, requests);
+    }
+}
+
+static void a_request_inherits_nothing_from_the_last(void **state)
+{
+    static const struct http_handlers handlers = {on_data, on_done};
+    struct rig *rig = *state;
+    g_autofree char *url = g_strdup_printf("http://user:secret@%s/echo", http_server_address(rig->server));
+    g_autoptr(GBytes) body = g_bytes_new_static("body", 4);
+    const struct http_request with_password = {.url = url, .body = &body, .body_count = 1};
+    struct call call = {.transfer = http_start(rig->client, &with_password, &handlers, &call)};
+    RUN_UNTIL(rig->loop, !call.transfer);
+    assert_int_equal(run(rig, (struct http_request){.url = "/echo"}, MIB).bytes, MIB);
+    const char *header = "Authorization: secret";
+    run(rig, (struct http_request){.url = "/echo", .headers = &header, .header_count = 1}, 2);
+    assert_int_equal(run(rig, (struct http_request){.url = "/echo"}, 6).bytes, 6);
+    assert_int_equal(rig->authorized, 2);
+
+    start(rig, &call, (struct http_request){.url = "/echo"}, 2);
+    assert_null(http_header(call.transfer, "Content-Type"));
+    http_cancel(call.transfer);
+    assert_int_equal(call.status, 0);
+}
+
+/* The next connection gets the same descriptor, which must be watched anew. */
+static void an_idle_connection_may_be_closed_noticed_or_not(void **state)
+{
+    struct rig *rig = *state;
+    for (int noticed = 0; noticed < 2; noticed++) {
+        assert_int_equal(run(rig, (struct http_request){.url = "/echo"}, 2).status, 200);
+        shutdown(server_socket(rig), SHUT_RDWR);
+        if (noticed)
+            RUN_UNTIL(rig->loop, rig->server->connections.length == 0);
+        assert_int_equal(run(rig, (struct http_request){.url = "/echo"}, 2).status, 200);
     }
 }
 
@@ -354,6 +390,8 @@ int main(void)
         RIG_TEST(bodies_of_every_size_share_one_connection),
         RIG_TEST(a_held_call_keeps_no_body_and_has_keepalive),
         RIG_TEST(a_post_is_not_sent_again_when_a_reused_connection_dies),
+        RIG_TEST(a_request_inherits_nothing_from_the_last),
+        RIG_TEST(an_idle_connection_may_be_closed_noticed_or_not),
         RIG_TEST(limits_of_time_end_a_call),
         RIG_TEST(calls_overlap_across_shards_and_one_can_cancel_another),
         RIG_TEST(a_cancel_does_not_wait_for_a_name_lookup),
