@@ -25,7 +25,7 @@ endfunction()
 # reviewfleet_embed(TARGET SYMBOL FILE...): compiles the files, joined in order, into TARGET as
 # `const char SYMBOL[]`, which ends in a NUL, and `const size_t SYMBOL_size`, which does not count it.
 function(reviewfleet_embed target symbol)
-    list(TRANSFORM ARGN PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ OUTPUT_VARIABLE files)
+    list(TRANSFORM ARGN PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ REGEX "^[^/]" OUTPUT_VARIABLE files)
     set(output ${CMAKE_CURRENT_BINARY_DIR}/embedded/${symbol}.c)
     set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/embed.cmake)
     add_custom_command(OUTPUT ${output} DEPENDS ${files} ${script} VERBATIM

@@ -1,5 +1,6 @@
 #include "merger/finish.h"
 
+#include "common/store/compress.h"
 #include "merger/merge.h"
 
 /* Owns a copy of its job, since a large merge runs on another thread. */
@@ -9,7 +10,7 @@ struct merging {
     struct merge_job job;
     GStringChunk *texts;
     int64_t started_us;
-    GString *findings;
+    size_t bytes;
     struct report report;
     struct problem problem;
     bool is_merged;
@@ -19,9 +20,10 @@ struct merging {
 static void merge(void *data)
 {
     struct merging *merging = data;
-    merging->is_merged = merge_findings(merging->contributions, merging->job.count, merging->findings,
-                                        merging->report.counts, &merging->problem);
-    merging->report.findings = slice_of_string(merging->findings);
+    g_autoptr(GString) findings = g_string_sized_new(merging->bytes + merging->bytes / 4);
+    merging->is_merged =
+        merge_findings(merging->contributions, merging->job.count, findings, merging->report.counts, &merging->problem);
+    merging->report.findings = compressed_new(slice_of_string(findings));
 }
 
 static void on_merged(void *data)
@@ -42,7 +44,7 @@ static void on_merged(void *data)
     --*merging->unfinished;
     context_unref(job->context);
     g_string_chunk_free(merging->texts);
-    g_string_free(merging->findings, TRUE);
+    g_bytes_unref(merging->report.findings);
     g_free(merging);
 }
 
@@ -61,7 +63,7 @@ void finish_review(struct role *role, const struct merge_job *job, size_t *unfin
                 g_string_chunk_insert(texts, job->token), merging->contributions, job->count},
         .texts = texts,
         .started_us = g_get_real_time(),
-        .findings = g_string_sized_new(2 * bytes),
+        .bytes = bytes,
     };
     for (size_t i = 0; i < job->count; i++) {
         struct slice findings = job->contributions[i].findings;

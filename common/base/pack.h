@@ -41,6 +41,7 @@ int64_t unpack_integer(const msgpack_object *map, const char *key);
 double unpack_real(const msgpack_object *map, const char *key);
 bool unpack_bool(const msgpack_object *map, const char *key);
 msgpack_object_array unpack_array(const msgpack_object *map, const char *key);
+const msgpack_object *unpack_item(const msgpack_object *list, size_t place);
 
 /* The value that a field's bytes are the MessagePack of, or NULL. It lives as long as `owner`. */
 const msgpack_object *unpack_inner(struct unpacked *owner, struct slice packed);

@@ -146,6 +146,12 @@ msgpack_object_array unpack_array(const msgpack_object *map, const char *key)
     return value ? value->via.array : (msgpack_object_array){0};
 }
 
+const msgpack_object *unpack_item(const msgpack_object *list, size_t place)
+{
+    return list && list->type == MSGPACK_OBJECT_ARRAY && place < list->via.array.size ? &list->via.array.ptr[place]
+                                                                                      : NULL;
+}
+
 void *unpack_allocate(struct unpacked *owner, size_t count, size_t size)
 {
     /* msgpack-c 4 aligns to an int only, and its own arrays keep whatever alignment they find. */

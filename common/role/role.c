@@ -79,7 +79,7 @@ static bool has_said_everything(struct process *process)
     for (unsigned i = 0; i < process->stores->len; i++)
         if (!store_is_idle(process->stores->pdata[i]))
             return false;
-    return kafka_writer_is_idle(process->role.writer) && outbox_is_idle(process->outbox) &&
+    return kafka_writer_is_idle(process->role.writer) && outbox_flush(process->outbox) &&
            tracer_flush(process->role.tracer);
 }
 

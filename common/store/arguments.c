@@ -19,12 +19,17 @@ void store_end_opaque(GString *out, size_t start)
     memcpy(out->str + start - sizeof size, &size, sizeof size);
 }
 
-void store_pack_context(GString *out, const struct context *context)
+void store_pack_message(GString *out, const struct context *context, const struct step_ref *ref)
 {
     pack_text(out, NULL, context->tenant);
+    pack_text(out, NULL, ref->review);
+    pack_text(out, NULL, ref->token);
+    pack_integer(out, NULL, ref->run);
     size_t start = store_begin_opaque(out, NULL);
     context_pack(context, out);
     store_end_opaque(out, start);
+    pack_text(out, NULL, ref->step);
+    pack_integer(out, NULL, ref->attempt);
 }
 
 void store_pack_limit(GString *out, const char *key, int64_t limit)

@@ -6,13 +6,13 @@
 #include "common/base/delay_queue.h"
 #include "common/base/loop.h"
 #include "common/net/redis.h"
-#include "common/review/limits.h"
+#include "common/store/compress.h"
 
 #define CHUNK_BYTES (1 * MIB)
 #define MAX_DELETIONS 4096
+#define COMPRESSED_SUFFIX ".lz4"
 
 struct blobs {
-    char *prefix;
     struct redis *redis;
     struct delay_queue *refused; /* transfers that found the connection down, and must not call back at once */
     GHashTable *doomed;          /* keys whose deletion Redis has not confirmed */
@@ -31,6 +31,11 @@ struct transfer {
     blob_read_fn *read;
     void *data;
 };
+
+static bool is_compressed(const char *key)
+{
+    return g_str_has_suffix(key, COMPRESSED_SUFFIX);
+}
 
 static void finish(struct transfer *transfer, enum blob_status status)
 {
@@ -98,17 +103,18 @@ static void on_chunk_written(void *data, const redisReply *reply)
 void blobs_write(struct blobs *blobs, const char *key, GBytes *content, int64_t expiry_ms, blob_written_fn *written,
                  void *data)
 {
+    GBytes *source = is_compressed(key) ? compressed_new(slice_of_bytes(content)) : g_bytes_ref(content);
     struct transfer *transfer = g_new(struct transfer, 1);
     *transfer = (struct transfer){blobs,
                                   g_strdup(key),
-                                  .size = g_bytes_get_size(content),
-                                  .source = g_bytes_ref(content),
+                                  .size = g_bytes_get_size(source),
+                                  .source = source,
                                   .expiry_ms = expiry_ms,
                                   .written = written,
                                   .data = data};
     const struct slice words[] = {slice_of("SET"),
                                   slice_of(key),
-                                  {slice_of_bytes(content).data, chunk_size(transfer)},
+                                  {slice_of_bytes(source).data, chunk_size(transfer)},
                                   slice_of("PX"),
                                   DECIMAL(expiry_ms)};
     send_words(transfer, words, G_N_ELEMENTS(words), on_chunk_written);
@@ -145,12 +151,31 @@ static void read_chunk(struct transfer *transfer)
     send_words(transfer, words, G_N_ELEMENTS(words), on_chunk_read);
 }
 
+static void on_compressed_read(void *data, const redisReply *reply)
+{
+    struct transfer *transfer = data;
+    if (!reply || reply->type != REDIS_REPLY_STRING) {
+        finish(transfer, reply && reply->type == REDIS_REPLY_NIL ? BLOB_MISSING : BLOB_UNAVAILABLE);
+        return;
+    }
+    size_t end = transfer->offset + transfer->size;
+    g_autofree char *start = g_malloc(MIN(end, SMALL_BLOB_BYTES));
+    bool is_whole = end <= SMALL_BLOB_BYTES && compressed_expand((struct slice){reply->str, reply->len}, start, end);
+    if (is_whole)
+        transfer->target =
+            transfer->offset ? g_memdup2(start + transfer->offset, transfer->size) : g_steal_pointer(&start);
+    finish(transfer, is_whole ? BLOB_OK : BLOB_MISSING);
+}
+
 void blobs_read(struct blobs *blobs, const char *key, size_t offset, size_t size, blob_read_fn *read, void *data)
 {
     g_assert(size > 0);
     struct transfer *transfer = g_new(struct transfer, 1);
     *transfer = (struct transfer){blobs, g_strdup(key), offset, size, .read = read, .data = data};
-    read_chunk(transfer);
+    if (is_compressed(key))
+        send_words(transfer, (struct slice[]){slice_of("GET"), slice_of(key)}, 2, on_compressed_read);
+    else
+        read_chunk(transfer);
 }
 
 struct deletion {
@@ -192,11 +217,12 @@ void blobs_delete(struct blobs *blobs, const char *key)
     send_deletion(blobs, key);
 }
 
-char *blobs_new_key(const struct blobs *blobs, const char *tenant)
+char *blobs_new_key(const struct config *config, const char *tenant, size_t size)
 {
     char nonce[25];
     random_hex(nonce, sizeof nonce);
-    return g_strdup_printf("%s:blob:%zu:%s:%s", blobs->prefix, strlen(tenant), tenant, nonce);
+    return g_strdup_printf("%s:blob:%zu:%s:%s%s", config->prefix, strlen(tenant), tenant, nonce,
+                           size <= SMALL_BLOB_BYTES ? COMPRESSED_SUFFIX : "");
 }
 
 struct blobs *blobs_new(struct event_base *loop, struct log *log, const struct config *config, struct problem *problem)
@@ -208,7 +234,6 @@ struct blobs *blobs_new(struct event_base *loop, struct log *log, const struct c
         g_free(blobs);
         return NULL;
     }
-    blobs->prefix = g_strdup(config->prefix);
     blobs->refused = delay_queue_new(loop, 1, refuse);
     blobs->doomed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return blobs;
@@ -221,7 +246,6 @@ void blobs_free(struct blobs *blobs)
         refuse(transfer);
     delay_queue_free(blobs->refused);
     g_hash_table_unref(blobs->doomed);
-    g_free(blobs->prefix);
     g_free(blobs);
 }
 

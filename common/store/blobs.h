@@ -8,6 +8,7 @@
 #include <event2/event.h>
 
 #include "common/config/config.h"
+#include "common/review/limits.h"
 
 struct blobs;
 
@@ -22,8 +23,12 @@ enum blob_status {
     BLOB_UNAVAILABLE, /* try again */
 };
 
-/* A key that no blob has yet, for g_free. */
-char *blobs_new_key(const struct blobs *blobs, const char *tenant);
+/* Up to this size a blob is stored compressed, which its key tells, and goes in one piece. A larger one is stored as it
+ * is, so that a call can fetch its part alone. */
+#define SMALL_BLOB_BYTES (256 * KIB)
+
+/* A key that no blob has yet, for one of `size` bytes. For g_free. Safe on any thread. */
+char *blobs_new_key(const struct config *config, const char *tenant, size_t size);
 
 typedef void blob_written_fn(void *data, enum blob_status status);
 void blobs_write(struct blobs *blobs, const char *key, GBytes *content, int64_t expiry_ms, blob_written_fn *written,

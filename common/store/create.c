@@ -4,9 +4,9 @@
  * large one over the blobs' own connection. The plan goes only if the script says that it lacks it. */
 #include "common/base/clock.h"
 #include "common/store/blobs.h"
+#include "common/store/compress.h"
 #include "common/store/review_operation.h"
 
-#define MAX_ATTACHED_BYTES (256 * KIB)
 #define BLOB_EXPIRY_MS (2 * MINUTE_MS)
 
 struct creation {
@@ -95,20 +95,26 @@ static void pack_submission(GString *out, const struct config *config, const str
     bool has_details = details->name || details->instructions || details->callback_url || details->metadata.data;
     char nonce[NONCE_SIZE];
     random_hex(nonce, sizeof nonce);
+    const char *store = submission->context->store;
 
-    pack_map(out, 13 + has_details);
+    pack_map(out, 8 + (store != NULL) + (blob_key ? 2 : 1) + (details->callback_url != NULL) + has_details);
     pack_text(out, "id", submission->id);
     pack_text(out, "nonce", nonce);
     pack_text(out, "digest", submission->digest);
     pack_text(out, "plan", submission->plan->digest);
-    pack_text(out, "store", submission->context->store);
     pack_integer(out, "deadline_ms", config->reviews.deadline_ms);
-    pack_text(out, "blob", blob_key);
-    store_pack_limit(out, "blob_size", (int64_t)slice_of_bytes(submission->document).size);
-    pack_text(out, "file_url", submission->file_url);
     pack_bool(out, "is_text", submission->is_text);
     pack_bool(out, "fits_one_call", submission->fits_one_call);
-    pack_bool(out, "has_callback", details->callback_url != NULL);
+    if (store)
+        pack_text(out, "store", store);
+    if (blob_key) {
+        pack_text(out, "blob", blob_key);
+        pack_integer(out, "blob_size", (int64_t)g_bytes_get_size(submission->document));
+    } else {
+        pack_text(out, "file_url", submission->file_url);
+    }
+    if (details->callback_url)
+        pack_bool(out, "has_callback", true);
 
     size_t start = store_begin_opaque(out, "context");
     context_pack(submission->context, out);
@@ -126,7 +132,7 @@ void store_create(struct store *store, struct blobs *blobs, const struct config 
     const char *tenant = submission->context->tenant;
     size_t size = slice_of_bytes(submission->document).size;
     g_assert(size || submission->file_url);
-    g_autofree char *blob_key = size ? blobs_new_key(blobs, tenant) : NULL;
+    g_autofree char *blob_key = size ? blobs_new_key(config, tenant, size) : NULL;
 
     struct creation *creation = g_new(struct creation, 1);
     *creation = (struct creation){
@@ -135,11 +141,13 @@ void store_create(struct store *store, struct blobs *blobs, const struct config 
     pack_submission(creation->arguments, config, submission, blob_key);
     admission_limits_pack(creation->arguments, config, tenant);
 
-    if (size > MAX_ATTACHED_BYTES) {
+    if (size > SMALL_BLOB_BYTES) {
         blobs_write(blobs, blob_key, submission->document, BLOB_EXPIRY_MS, on_blob_written, creation);
         return;
     }
     send_creation(creation, false);
-    if (size)
-        store_attach_blob(store, blob_key, submission->document, BLOB_EXPIRY_MS);
+    if (size) {
+        g_autoptr(GBytes) compressed = compressed_new(slice_of_bytes(submission->document));
+        store_attach_blob(store, blob_key, compressed, BLOB_EXPIRY_MS);
+    }
 }

@@ -8,20 +8,24 @@ static const struct context *context_read(const msgpack_object *map, const char 
     return context_unpack(unpack_slice(map, key), &problem);
 }
 
-/* Each is {context, review, token, step, run, attempt}. */
-static void read_calls(msgpack_object_array calls, const struct store_handlers *handlers)
+static void read_calls(const msgpack_object *run, const struct store_handlers *handlers)
 {
-    for (uint32_t i = 0; i < calls.size; i++) {
-        const msgpack_object *call = unpack_array(&calls.ptr[i], NULL).ptr;
-        const struct context *context CONTEXT_AUTO = context_read(&call[0], NULL);
-        struct step_ref ref;
-        slice_copy(unpack_slice(&call[1], NULL), ref.review, sizeof ref.review);
-        slice_copy(unpack_slice(&call[2], NULL), ref.token, sizeof ref.token);
-        slice_copy(unpack_slice(&call[3], NULL), ref.step, sizeof ref.step);
-        ref.run = (unsigned)unpack_integer(&call[4], NULL);
-        ref.attempt = (unsigned)unpack_integer(&call[5], NULL);
-        if (context)
-            handlers->on_call(handlers->data, context, &ref);
+    enum {
+        CONTEXT,
+        REVIEW,
+        TOKEN,
+        RUN,
+        FIRST_STEP /* and then its attempt, and so on */
+    };
+    const struct context *context CONTEXT_AUTO = context_read(unpack_item(run, CONTEXT), NULL);
+    struct step_ref ref;
+    slice_copy(unpack_slice(unpack_item(run, REVIEW), NULL), ref.review, sizeof ref.review);
+    slice_copy(unpack_slice(unpack_item(run, TOKEN), NULL), ref.token, sizeof ref.token);
+    ref.run = (unsigned)unpack_integer(unpack_item(run, RUN), NULL);
+    for (size_t place = FIRST_STEP; context && unpack_item(run, place); place += 2) {
+        slice_copy(unpack_slice(unpack_item(run, place), NULL), ref.step, sizeof ref.step);
+        ref.attempt = (unsigned)unpack_integer(unpack_item(run, place + 1), NULL);
+        handlers->on_call(handlers->data, context, &ref);
     }
 }
 
@@ -54,8 +58,8 @@ static int compare_results(const void *one, const void *other)
 /* `results` has fields and values in turn. A step's field is its id, which starts with AGENT.PART. */
 static size_t read_contributions(struct unpacked *owner, const msgpack_object *merge, struct contribution **out)
 {
-    msgpack_object_array agents = unpack_array(unpack_inner(owner, unpack_slice(merge, "outline")), "agents");
-    msgpack_object_array stored = unpack_array(merge, "results");
+    msgpack_object_array agents = unpack_array(outline_read(owner, merge), "agents");
+    msgpack_object_array stored = unpack_array(enclosure_read(owner, merge, "results"), NULL);
 
     struct step_result *results = unpack_allocate(owner, stored.size / 2, sizeof *results);
     size_t count = 0;
@@ -89,9 +93,10 @@ static void read_merge(struct unpacked *owner, const msgpack_object *merge, cons
 
 void due_hand_over(struct unpacked *batch_reply, const struct store_options *options)
 {
-    const msgpack_object *root = &batch_reply->root;
-    if (options->handlers.on_call)
-        read_calls(unpack_array(root, "calls"), &options->handlers);
+    const msgpack_object *root = unpack_item(&batch_reply->root, 0);
+    msgpack_object_array runs = unpack_array(root, "calls");
+    for (uint32_t i = 0; options->handlers.on_call && i < runs.size; i++)
+        read_calls(&runs.ptr[i], &options->handlers);
     if (options->handlers.on_end)
         read_ends(batch_reply, unpack_array(root, "ends"), &options->handlers);
     msgpack_object_array merges = unpack_array(root, "merges");

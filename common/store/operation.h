@@ -19,24 +19,36 @@ struct recipient {
 #define RECIPIENT(read, done, data) ((struct recipient){read, (void (*)(void))(done), data})
 #define NO_RECIPIENT ((struct recipient){0})
 
-/* Adds `operations[name]` of the script to the open batch. The caller then packs `argument_count` values onto the
+/* Adds the script's operation `name` to the open batch. The caller then packs `argument_count` values onto the
  * buffer that this returns. */
 GString *store_begin(struct store *store, const char *name, size_t argument_count, struct recipient recipient);
 
+/* An argument of the operation just begun that is bulk, and so goes beside the batch. It may be absent, and an
+ * operation has one at most. */
+void store_enclose(struct store *store, struct slice bulk);
 /* For the operation just begun: a small blob to write ahead of its batch, and replicas to wait for after it. */
 void store_attach_blob(struct store *store, const char *key, GBytes *content, int64_t expiry_ms);
 void store_require_replicas(struct store *store, int64_t count);
 /* Its batch does not linger: calls are being paid for until it has run, or a person waits. */
 void store_hasten(struct store *store);
 
-/* Two arguments: the tenant, and the whole context for a review that the store turns out to have lost. */
-void store_pack_context(GString *out, const struct context *context);
+/* What the script needs of a message: with its whole context, for a review that the store turns out to have lost. */
+#define MESSAGE_ARGUMENTS 7
+void store_pack_message(GString *out, const struct context *context, const struct step_ref *ref);
 
 /* A limit of 0 is off, which the script knows as nil. */
 void store_pack_limit(GString *out, const char *key, int64_t limit);
 /* A value that the script keeps without looking inside: `begin` returns what `end` needs. */
 size_t store_begin_opaque(GString *out, const char *key);
 void store_end_opaque(GString *out, size_t start);
+
+/* The script's reply as one MessagePack list: the value proper, and then its enclosures. */
+struct redisReply;
+GString *reply_join(const struct redisReply *reply);
+/* The enclosure whose place is in that field, or NULL. */
+const msgpack_object *enclosure_read(const struct unpacked *owner, const msgpack_object *map, const char *key);
+/* The plan's outline, of a view or a merge. */
+const msgpack_object *outline_read(struct unpacked *owner, const msgpack_object *map);
 
 /* False if the view is unreadable. Otherwise the caller unrefs `out->context`. */
 bool view_read(struct unpacked *owner, const msgpack_object *view, struct review *out);

@@ -4,8 +4,9 @@
 #include "common/store/operation.h"
 
 enum {
-    /* Nothing waits for the store to hear of a delivery, so they are gathered, and stay out of the way of what does. */
-    REPORT_DELAY_MS = 100
+    /* Only the sweep waits for the store to hear of a delivery, for five seconds. By now most calls have been claimed,
+     * which says as much, and the news changes no record. */
+    REPORT_DELAY_MS = 1000
 };
 
 struct outbox {
@@ -190,7 +191,9 @@ void outbox_report_to(struct outbox *outbox, struct store *store)
     outbox->store = store;
 }
 
-bool outbox_is_idle(const struct outbox *outbox)
+bool outbox_flush(struct outbox *outbox)
 {
-    return outbox->delivered.length == 0;
+    bool had_nothing = outbox->delivered.length == 0;
+    report_deliveries(outbox);
+    return had_nothing;
 }

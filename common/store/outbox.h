@@ -17,4 +17,5 @@ void outbox_free(struct outbox *outbox); /* after the writer */
 struct store_handlers outbox_handlers(struct outbox *outbox);
 void outbox_report_to(struct outbox *outbox, struct store *store);
 
-bool outbox_is_idle(const struct outbox *outbox);
+/* Tells the store at once what has arrived. True if there was nothing to tell. */
+bool outbox_flush(struct outbox *outbox);

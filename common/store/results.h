@@ -29,7 +29,7 @@ struct merge_job {
 };
 
 struct report {
-    struct slice findings; /* the public JSON array */
+    GBytes *findings; /* the public JSON array, compressed */
     int64_t counts[SEVERITY_COUNT];
 };
 

@@ -143,4 +143,5 @@ void store_list(struct store *store, struct scope scope, const struct review_fil
     pack_integer(out, "finished_since", filter->finished_since_ms);
     pack_text(out, "cursor", filter->cursor);
     pack_integer(out, "limit", MAX(filter->limit, 1));
+    store_hasten(store);
 }

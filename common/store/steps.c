@@ -9,31 +9,51 @@ static void pack_holding(GString *out, struct holding holding)
     pack_integer(out, NULL, (int64_t)holding.serial);
 }
 
-static struct grant grant_read(struct unpacked *owner, const msgpack_object *map)
+enum grant_place {
+    GRANT_KIND,
+    GRANT_LANE,
+    GRANT_ATTEMPTS_USED,
+    GRANT_TIME_LEFT, /* false once the run has ended */
+    GRANT_WAITED,
+    GRANT_IS_PROBE,
+    GRANT_DETAILS,
+    GRANT_PLAN,
+    GRANT_BLOB,
+    GRANT_BLOB_SIZE,
+    GRANT_IS_TEXT,
+    GRANT_FILE_URL,
+    GRANT_AGENT,
+    GRANT_CHECKS,
+    GRANT_PART, /* this and the rest only if the text is split */
+    GRANT_PART_NUMBER,
+    GRANT_PART_COUNT,
+};
+
+static struct grant grant_read(struct unpacked *owner, const msgpack_object *list)
 {
-    struct slice kind = unpack_slice(map, "kind");
-    const msgpack_object *time_left = unpack_field(map, "time_left_ms");
+    struct slice kind = unpack_slice(unpack_item(list, GRANT_KIND), NULL);
+    const msgpack_object *time_left = unpack_item(list, GRANT_TIME_LEFT);
     struct grant grant = {
         .kind = slice_equals(kind, "call")      ? STEP_CALL
                 : slice_equals(kind, "extract") ? STEP_EXTRACT
                                                 : STEP_WEBHOOK,
-        .lane = unpack_text(owner, map, "lane"),
-        .attempts_used = (unsigned)unpack_integer(map, "attempts_used"),
-        .time_left_ms = time_left ? unpack_integer(time_left, NULL) : INT64_MAX / 2,
-        .waited_ms = unpack_integer(map, "waited_ms"),
-        .is_probe = unpack_bool(map, "is_probe"),
-        .details = details_unpack(owner, unpack_slice(map, "details")),
-        .plan_digest = unpack_text(owner, map, "plan"),
-        .blob_key = unpack_text(owner, map, "blob"),
-        .blob_size = (size_t)unpack_integer(map, "blob_size"),
-        .is_text = unpack_bool(map, "is_text"),
-        .file_url = unpack_text(owner, map, "file_url"),
-        .agent = unpack_text(owner, map, "agent"),
-        .part = part_unpack(unpack_field(map, "part")),
-        .part_number = (unsigned)unpack_integer(map, "part_number"),
-        .part_count = (unsigned)unpack_integer(map, "part_count"),
+        .lane = unpack_text(owner, unpack_item(list, GRANT_LANE), NULL),
+        .attempts_used = (unsigned)unpack_integer(unpack_item(list, GRANT_ATTEMPTS_USED), NULL),
+        .time_left_ms = time_left->type == MSGPACK_OBJECT_BOOLEAN ? INT64_MAX / 2 : unpack_integer(time_left, NULL),
+        .waited_ms = unpack_integer(unpack_item(list, GRANT_WAITED), NULL),
+        .is_probe = unpack_bool(unpack_item(list, GRANT_IS_PROBE), NULL),
+        .details = details_unpack(owner, unpack_slice(unpack_item(list, GRANT_DETAILS), NULL)),
+        .plan_digest = unpack_text(owner, unpack_item(list, GRANT_PLAN), NULL),
+        .blob_key = unpack_text(owner, unpack_item(list, GRANT_BLOB), NULL),
+        .blob_size = (size_t)unpack_integer(unpack_item(list, GRANT_BLOB_SIZE), NULL),
+        .is_text = unpack_bool(unpack_item(list, GRANT_IS_TEXT), NULL),
+        .file_url = unpack_text(owner, unpack_item(list, GRANT_FILE_URL), NULL),
+        .agent = unpack_text(owner, unpack_item(list, GRANT_AGENT), NULL),
+        .part = part_unpack(unpack_item(list, GRANT_PART)),
+        .part_number = (unsigned)unpack_integer(unpack_item(list, GRANT_PART_NUMBER), NULL),
+        .part_count = (unsigned)unpack_integer(unpack_item(list, GRANT_PART_COUNT), NULL),
     };
-    grant.checks = texts_read(owner, map, "checks", &grant.check_count);
+    grant.checks = texts_read(owner, unpack_item(list, GRANT_CHECKS), NULL, &grant.check_count);
     grant.stage = grant.check_count ? 2 : 1;
     if (grant.part_count == 0) {
         grant.part = (struct part){.size = grant.blob_size};
@@ -45,7 +65,7 @@ static struct grant grant_read(struct unpacked *owner, const msgpack_object *map
 static void read_claim(const struct recipient *recipient, const struct reply *reply)
 {
     store_claim_fn *done = (store_claim_fn *)recipient->done;
-    if (reply->value && reply->value->type == MSGPACK_OBJECT_MAP) {
+    if (unpack_item(reply->value, GRANT_CHECKS)) {
         struct grant grant = grant_read(reply->owner, reply->value);
         done(recipient->data, true, &grant);
     } else {
@@ -56,9 +76,8 @@ static void read_claim(const struct recipient *recipient, const struct reply *re
 static void send_claim(struct store *store, const char *name, struct holding holding, const struct context *context,
                        const struct step_ref *ref, struct recipient recipient)
 {
-    GString *out = store_begin(store, name, 5, recipient);
-    store_pack_context(out, context);
-    call_pack(ref, out);
+    GString *out = store_begin(store, name, MESSAGE_ARGUMENTS + 2, recipient);
+    store_pack_message(out, context, ref);
     pack_holding(out, holding);
 }
 
@@ -111,10 +130,13 @@ static void read_done(const struct recipient *recipient, const struct reply *rep
 void store_stash(struct store *store, const char *tenant, const struct step_ref *ref, struct slice payload,
                  store_done_fn *done, void *data)
 {
-    GString *out = store_begin(store, "stash", 3, RECIPIENT(read_done, done, data));
+    GString *out = store_begin(store, "stash", 6, RECIPIENT(read_done, done, data));
     pack_text(out, NULL, tenant);
-    call_pack(ref, out);
-    pack_slice(out, NULL, payload);
+    pack_text(out, NULL, ref->review);
+    pack_text(out, NULL, ref->token);
+    pack_text(out, NULL, ref->step);
+    pack_integer(out, NULL, ref->attempt);
+    store_enclose(store, payload);
 }
 
 static void read_plan(const struct recipient *recipient, const struct reply *reply)

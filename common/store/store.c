@@ -26,7 +26,7 @@ enum {
     HEAVY_OPERATIONS_PER_SECOND = 1000,
     PAUSE_MS = 100,
     REPLICA_WAIT_MS = REDIS_TIMEOUT_MS - 1000,
-    LIST_HEADER_BYTES = 5,
+    SCRIPT_WORDS = 5, /* before the enclosures */
 };
 
 struct attachment {
@@ -38,13 +38,15 @@ struct attachment {
 struct batch {
     GString *operations;
     GArray *recipients;
+    GString *enclosed;      /* the enclosures, end to end */
+    GArray *enclosure_ends; /* size_t */
     GArray *attachments;
     size_t attached_bytes;
     int64_t replicas;
     int64_t opened_ms;
     bool is_urgent;
     bool was_sent;
-    GBytes *reply; /* kept while the replicas are waited for */
+    GString *reply; /* kept while the replicas are waited for */
 };
 
 struct store {
@@ -72,7 +74,9 @@ static void attachment_clear(void *data)
 static struct batch *batch_new(void)
 {
     struct batch *batch = g_new0(struct batch, 1);
-    batch->operations = g_string_set_size(g_string_sized_new(2048), LIST_HEADER_BYTES);
+    batch->operations = g_string_sized_new(2048);
+    batch->enclosed = g_string_new(NULL);
+    batch->enclosure_ends = g_array_new(FALSE, FALSE, sizeof(size_t));
     batch->recipients = g_array_new(FALSE, FALSE, sizeof(struct recipient));
     batch->attachments = g_array_new(FALSE, FALSE, sizeof(struct attachment));
     g_array_set_clear_func(batch->attachments, attachment_clear);
@@ -84,31 +88,36 @@ static struct batch *batch_new(void)
 static void end_batch(struct store *store, struct unpacked *reply, bool is_replicated)
 {
     struct batch *batch = g_queue_pop_head(&store->batches);
-    msgpack_object_array replies = unpack_array(reply ? &reply->root : NULL, "replies");
+    msgpack_object_array replies = unpack_array(reply ? unpack_item(&reply->root, 0) : NULL, "replies");
     for (unsigned i = 0; i < batch->recipients->len; i++) {
         const struct recipient *recipient = &g_array_index(batch->recipients, struct recipient, i);
-        const msgpack_object *value = i < replies.size ? unpack_array(&replies.ptr[i], NULL).ptr : NULL;
+        bool has_failed = i >= replies.size || replies.ptr[i].type == MSGPACK_OBJECT_NEGATIVE_INTEGER;
+        const msgpack_object *value = has_failed ? NULL : &replies.ptr[i];
         if (recipient->read)
             recipient->read(recipient, &(struct reply){reply, value, is_replicated});
     }
     g_string_free(batch->operations, TRUE);
     g_array_unref(batch->recipients);
     g_array_unref(batch->attachments);
-    g_bytes_unref(batch->reply);
+    g_string_free(batch->enclosed, TRUE);
+    g_array_unref(batch->enclosure_ends);
+    if (batch->reply)
+        g_string_free(batch->reply, TRUE);
     g_free(batch);
 }
 
-static void deliver(struct store *store, struct slice packed, bool is_replicated)
+static void deliver(struct store *store, bool is_replicated)
 {
+    const struct batch *batch = g_queue_peek_head(&store->batches);
     g_auto(unpacked) reply = {0};
     struct problem problem;
-    if (!unpack(packed, &reply, &problem)) {
+    if (!unpack(slice_of_string(batch->reply), &reply, &problem)) {
         log_error(store->log, LOG_GENERAL, "the store's script answered with %s", problem.message);
         end_batch(store, NULL, false);
         return;
     }
     size_t error_count;
-    const char *const *errors = texts_read(&reply, &reply.root, "errors", &error_count);
+    const char *const *errors = texts_read(&reply, unpack_item(&reply.root, 0), "errors", &error_count);
     for (size_t i = 0; i < error_count; i++)
         log_warning_rarely(store->log, "store_operation", "an operation on the store failed: %s", errors[i]);
     due_hand_over(&reply, &store->options);
@@ -126,17 +135,14 @@ static void on_replicas(void *data, const redisReply *reply)
     if (!is_replicated)
         log_warning_rarely(store->log, "replicas", "fewer than %" PRId64 " Redis replicas confirm what we store",
                            batch->replicas);
-    g_autoptr(GBytes) script_reply = g_steal_pointer(&batch->reply);
-    deliver(store, slice_of_bytes(script_reply), is_replicated);
+    deliver(store, is_replicated);
     timer_soon(store->sender);
 }
 
-static bool await_replicas(struct store *store, struct batch *batch, const redisReply *script_reply)
+static bool await_replicas(struct store *store, const struct batch *batch)
 {
     const struct slice words[] = {slice_of("WAIT"), DECIMAL(batch->replicas), DECIMAL(REPLICA_WAIT_MS)};
     store->awaits_reply = redis_send(store->redis, words, G_N_ELEMENTS(words), on_replicas, store);
-    if (store->awaits_reply)
-        batch->reply = g_bytes_new(script_reply->str, script_reply->len);
     return store->awaits_reply;
 }
 
@@ -147,11 +153,12 @@ static void on_script_reply(void *data, const redisReply *reply)
         return;
     struct batch *batch = g_queue_peek_head(&store->batches);
     store->awaits_reply = false;
-    if (reply && reply->type == REDIS_REPLY_STRING) {
+    if (reply && reply->type == REDIS_REPLY_ARRAY && reply->elements > 0) {
         store->needs_source = false;
-        if (batch->replicas && await_replicas(store, batch, reply))
+        batch->reply = reply_join(reply);
+        if (batch->replicas && await_replicas(store, batch))
             return;
-        deliver(store, (struct slice){reply->str, reply->len}, batch->replicas == 0);
+        deliver(store, batch->replicas == 0);
     } else if (reply && reply->type == REDIS_REPLY_ERROR && g_str_has_prefix(reply->str, "NOSCRIPT")) {
         store->needs_source = true;
     } else if (reply) {
@@ -176,20 +183,22 @@ static bool send_batch(struct store *store, struct batch *batch)
     if (!redis_is_up(store->redis))
         return false;
     batch->was_sent = true;
-    uint32_t count = GUINT32_TO_BE(batch->recipients->len);
-    batch->operations->str[0] = (char)0xdd; /* array 32 */
-    memcpy(batch->operations->str + 1, &count, sizeof count);
-
     for (unsigned i = 0; i < batch->attachments->len; i++)
         send_attachment(store, &g_array_index(batch->attachments, struct attachment, i));
-    const struct slice words[] = {
+    struct slice words[SCRIPT_WORDS + MAX_BATCH_OPERATIONS] = {
         slice_of(store->needs_source ? "EVAL" : "EVALSHA"),
         store->needs_source ? (struct slice){store_script, store_script_size} : slice_of(store->script_digest),
         slice_of("0"),
         slice_of(store->prefix),
         slice_of_string(batch->operations),
     };
-    return redis_send(store->redis, words, G_N_ELEMENTS(words), on_script_reply, store);
+    size_t count = SCRIPT_WORDS;
+    for (size_t i = 0, start = 0; i < batch->enclosure_ends->len; i++) {
+        size_t end = g_array_index(batch->enclosure_ends, size_t, i);
+        words[count++] = (struct slice){batch->enclosed->str + start, end - start};
+        start = end;
+    }
+    return redis_send(store->redis, words, count, on_script_reply, store);
 }
 
 static bool is_overdue(const struct store *store, const struct batch *batch)
@@ -200,7 +209,7 @@ static bool is_overdue(const struct store *store, const struct batch *batch)
 static bool takes_more(const struct batch *batch)
 {
     return batch && !batch->was_sent && batch->recipients->len < MAX_BATCH_OPERATIONS &&
-           batch->operations->len + batch->attached_bytes < MAX_BATCH_BYTES;
+           batch->operations->len + batch->enclosed->len + batch->attached_bytes < MAX_BATCH_BYTES;
 }
 
 static void send_next(void *data)
@@ -235,9 +244,22 @@ GString *store_begin(struct store *store, const char *name, size_t argument_coun
         g_queue_push_tail(&store->batches, batch_new());
     struct batch *batch = g_queue_peek_tail(&store->batches);
     g_array_append_val(batch->recipients, recipient);
-    pack_array(batch->operations, 1 + argument_count);
     pack_text(batch->operations, NULL, name);
+    pack_integer(batch->operations, NULL, (int64_t)argument_count);
     return batch->operations;
+}
+
+void store_enclose(struct store *store, struct slice bulk)
+{
+    struct batch *batch = g_queue_peek_tail(&store->batches);
+    if (!bulk.data) {
+        pack_text(batch->operations, NULL, NULL);
+        return;
+    }
+    g_assert(batch->enclosure_ends->len < batch->recipients->len);
+    pack_integer(batch->operations, NULL, batch->enclosure_ends->len);
+    g_string_append_len(batch->enclosed, bulk.data, (gssize)bulk.size);
+    g_array_append_val(batch->enclosure_ends, batch->enclosed->len);
 }
 
 void store_attach_blob(struct store *store, const char *key, GBytes *content, int64_t expiry_ms)

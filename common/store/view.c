@@ -1,8 +1,37 @@
 /* view.c: a review's stored fields, which lua/formats.lua describes, made into a `struct review`. */
+#include "common/store/compress.h"
 #include "common/store/operation.h"
 
 enum {
     TOKEN_TIME_DIGITS = 13
+};
+
+enum head_place {
+    HEAD_STATUS = 1,
+    HEAD_RUN,
+    HEAD_TOKEN,
+    HEAD_FIRST_TOKEN,
+    HEAD_FINISHED,
+    HEAD_COUNTS,
+    HEAD_BLOB,
+    HEAD_BLOB_SIZE,
+    HEAD_HAS_TEXT,
+    HEAD_RARE = 20,
+};
+
+enum step_place {
+    STEP_STATE,
+    STEP_AGENT,
+    STEP_STARTS,
+    STEP_USAGE,
+    STEP_RARE = 13,
+};
+
+enum usage_place {
+    USAGE_INPUT_TOKENS,
+    USAGE_OUTPUT_TOKENS,
+    USAGE_COST,
+    USAGE_MODEL,
 };
 
 static void read_gaps(struct unpacked *owner, msgpack_object_array items, struct review *review)
@@ -44,43 +73,54 @@ static void read_steps(struct unpacked *owner, msgpack_object_array items, struc
 
 static void read_head(struct unpacked *owner, const msgpack_object *head, struct review *review)
 {
-    char minted_us[TOKEN_TIME_DIGITS + 1];
-    struct slice first_token = unpack_slice(head, "first_token");
-    slice_copy((struct slice){first_token.data, MIN(first_token.size, TOKEN_TIME_DIGITS)}, minted_us, sizeof minted_us);
+    const msgpack_object *rare = unpack_item(head, HEAD_RARE);
+    review->token = unpack_text(owner, unpack_item(head, HEAD_TOKEN), NULL);
+    review->run = (unsigned)unpack_integer(unpack_item(head, HEAD_RUN), NULL);
+    review->status = unpack_text(owner, unpack_item(head, HEAD_STATUS), NULL);
+    review->finished_ms = unpack_integer(unpack_item(head, HEAD_FINISHED), NULL);
+    review->error = cause_read(owner, rare, "error");
+    if (unpack_bool(unpack_item(head, HEAD_HAS_TEXT), NULL))
+        review->text_key = unpack_text(owner, unpack_item(head, HEAD_BLOB), NULL);
+    review->text_size = (size_t)unpack_integer(unpack_item(head, HEAD_BLOB_SIZE), NULL);
+    review->callback_status = unpack_bool(rare, "has_callback") ? "pending" : NULL;
+    read_gaps(owner, unpack_array(rare, "gaps"), review);
+    for (size_t i = 0; i < SEVERITY_COUNT; i++)
+        review->counts[i] = unpack_integer(unpack_item(unpack_item(head, HEAD_COUNTS), i), NULL);
 
-    review->token = unpack_text(owner, head, "token");
-    review->run = (unsigned)unpack_integer(head, "run");
-    review->status = unpack_text(owner, head, "status");
+    const char *first_token = unpack_text(owner, unpack_item(head, HEAD_FIRST_TOKEN), NULL);
+    char minted_us[TOKEN_TIME_DIGITS + 1] = "";
+    if (review->token)
+        g_strlcpy(minted_us, first_token ? first_token : review->token, sizeof minted_us);
     review->created_ms = g_ascii_strtoll(minted_us, NULL, 16) / 1000;
-    review->finished_ms = unpack_integer(head, "finished");
-    review->error = cause_read(owner, head, "error");
-    review->text_key = unpack_bool(head, "has_text") ? unpack_text(owner, head, "blob") : NULL;
-    review->text_size = (size_t)unpack_integer(head, "blob_size");
-    review->callback_status = unpack_bool(head, "has_callback") ? "pending" : NULL;
-    read_gaps(owner, unpack_array(head, "gaps"), review);
-    msgpack_object_array counts = unpack_array(head, "counts");
-    for (uint32_t i = 0; i < MIN(counts.size, SEVERITY_COUNT); i++)
-        review->counts[i] = unpack_integer(&counts.ptr[i], NULL);
 }
 
 static void tally(struct unpacked *owner, const msgpack_object *step, struct agent_progress *agent)
 {
-    struct slice state = unpack_slice(step, "state");
-    unsigned starts = (unsigned)unpack_integer(step, "starts");
-    unsigned parts = (unsigned)unpack_integer(step, "part_count");
+    struct slice state = unpack_slice(unpack_item(step, STEP_STATE), NULL);
+    unsigned starts = (unsigned)unpack_integer(unpack_item(step, STEP_STARTS), NULL);
+    unsigned parts = (unsigned)unpack_integer(unpack_item(step, STEP_RARE), "part_count");
+    const msgpack_object *usage = unpack_item(step, STEP_USAGE);
     agent->calls++;
     agent->calls_done += slice_equals(state, "done");
     agent->attempts = MAX(agent->attempts, starts);
     agent->parts = MAX(parts, 1);
-    agent->usage.input_tokens += unpack_integer(step, "input_tokens");
-    agent->usage.output_tokens += unpack_integer(step, "output_tokens");
-    agent->usage.cost += unpack_real(step, "cost");
+    agent->usage.input_tokens += unpack_integer(unpack_item(usage, USAGE_INPUT_TOKENS), NULL);
+    agent->usage.output_tokens += unpack_integer(unpack_item(usage, USAGE_OUTPUT_TOKENS), NULL);
+    agent->usage.cost += unpack_real(unpack_item(usage, USAGE_COST), NULL);
     /* The fields come in any order, and the same review must always read the same. */
-    const char *model = unpack_text(owner, step, "model");
+    const char *model = unpack_text(owner, unpack_item(usage, USAGE_MODEL), NULL);
     if (g_strcmp0(model, agent->model) > 0)
         agent->model = model;
     if (slice_equals(state, "failed"))
         agent->status = "failed";
+}
+
+/* Absent if it is damaged. */
+static struct slice read_report(struct unpacked *owner, struct slice compressed)
+{
+    size_t size = compressed_plain_size(compressed);
+    char *findings = unpack_allocate(owner, size, 1);
+    return compressed_expand(compressed, findings, size) ? (struct slice){findings, size} : (struct slice){0};
 }
 
 static const char *agent_status(const struct review *review, const struct agent_progress *agent)
@@ -121,15 +161,17 @@ static void read_fields(struct unpacked *owner, msgpack_object_array fields, str
             review->details = details_unpack(owner, value);
         } else if (slice_equals(name, "document")) {
             review->document = value;
-        } else if (slice_equals(name, "findings")) {
+        } else if (slice_equals(name, "report")) {
+            review->findings = read_report(owner, value);
+        } else if (slice_equals(name, "findings")) { /* as format 1 stored them */
             review->findings = value;
         } else if (slice_equals(name, "head")) {
             read_head(owner, unpack_inner(owner, value), review);
         } else if (slice_equals(name, "webhook")) {
-            webhook_state = unpack_slice(unpack_inner(owner, value), "state");
+            webhook_state = unpack_slice(unpack_item(unpack_inner(owner, value), STEP_STATE), NULL);
         } else {
             const msgpack_object *step = unpack_inner(owner, value);
-            size_t place = (size_t)unpack_integer(step, "agent");
+            size_t place = (size_t)unpack_integer(unpack_item(step, STEP_AGENT), NULL);
             if (place >= 1 && place <= review->agent_count)
                 tally(owner, step, &agents[place - 1]);
         }
@@ -147,12 +189,13 @@ bool view_read(struct unpacked *owner, const msgpack_object *view, struct review
         .waiting = cause_read(owner, view, "waiting"),
         .is_summary = unpack_bool(view, "is_summary"),
     };
-    struct agent_progress *agents = read_outline(owner, unpack_inner(owner, unpack_slice(view, "outline")), out);
-    read_fields(owner, unpack_array(view, "fields"), agents, out);
+    struct agent_progress *agents = read_outline(owner, outline_read(owner, view), out);
+    read_fields(owner, unpack_array(enclosure_read(owner, view, "fields"), NULL), agents, out);
     for (size_t i = 0; i < out->agent_count; i++)
         if (!agents[i].status)
             agents[i].status = agent_status(out, &agents[i]);
     if (unpack_field(view, "steps"))
         read_steps(owner, unpack_array(view, "steps"), out);
-    return out->context != NULL;
+    bool lacks_report = !out->is_summary && !out->findings.data && g_strcmp0(out->status, "completed") == 0;
+    return out->context && !lacks_report;
 }

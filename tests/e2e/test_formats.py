@@ -103,7 +103,7 @@ def test_a_recording_opens_and_its_reviews_go_on(fleet, endpoint, path):
 
 
 def test_the_current_format_has_a_recording(request):
-    records = re.search(r"local FORMAT = (\d+)", (ROOT / "common/store/lua/formats.lua").read_text())[1]
+    records = re.search(r"local VERSION = (\d+)", (ROOT / "common/store/lua/formats.lua").read_text())[1]
     messages = re.search(r"MESSAGE_VERSION (\d+)", (ROOT / "common/review/message.h").read_text())[1]
     path = FIXTURES / f"format-{records}-{messages}.json"
     if not path.exists():

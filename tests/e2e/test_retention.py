@@ -10,7 +10,7 @@ def test_an_upload_is_deleted_once_it_is_extracted(fleet, redis):
     review = api.wait(api.upload("contract.txt", b"\xef\xbb\xbfPayment is due.\r\n")["id"])
     assert review["status"] == "completed"
     [blob] = redis.keys("*:blob:*")
-    assert redis.client.get(blob).strip() == b"Payment is due."
+    assert b"Payment is due." in redis.client.get(blob) and b"\r" not in redis.client.get(blob)
     assert redis.client.ttl(blob) == -1
 
 

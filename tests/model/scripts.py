@@ -13,6 +13,11 @@ DAY_MS = 86_400_000
 LEASE_MS = 6000
 START_MS = 1_800_000_000_000
 
+FAILED = -1
+HEAD = ["version", "status", "run", "token"]
+STEP = ["state", "agent", "starts", "usage"]
+GRANT = ["kind", "lane", "attempts_used"]
+
 ONE_AGENT = [{"name": "solo", "lane": "main", "prompt_bytes": 0}]
 MIXED_AGENTS = [
     {"name": "rule", "lane": "main", "prompt_bytes": 0},
@@ -22,9 +27,14 @@ MIXED_AGENTS = [
 
 
 def source():
-    """The files in the order in which the build joins them."""
-    names = re.search(r"set\(lua ([^)]+)\)", (ROOT / "common/CMakeLists.txt").read_text())[1].split()
-    return "".join((ROOT / f"common/store/lua/{name}.lua").read_text() for name in names)
+    """The files as the build joins them."""
+
+    def text(name):
+        return (ROOT / f"common/store/lua/{name}.lua").read_text()
+
+    names = re.search(r"set\(modules ([^)]+)\)", (ROOT / "common/CMakeLists.txt").read_text())[1].split()
+    modules = (f"local {name} = module(function({name})\n{text(name)}end)\n" for name in names)
+    return "".join([text("begin"), *modules, text("finish")])
 
 
 def replaced(text, old, new):
@@ -43,6 +53,10 @@ def unpack(packed):
 def opaque(text):
     """The bytes of a value that came back as text."""
     return text.encode(errors="surrogateescape")
+
+
+def as_text(data):
+    return data.decode(errors="surrogateescape")
 
 
 def context_of(tenant):
@@ -99,28 +113,66 @@ def pairs(words):
     return dict(zip(words[::2], words[1::2], strict=True))
 
 
-def read_view(view):
+def to_wire(operation, enclose):
+    """Tests write a message, a result or a report as one map. The script takes their values one by one."""
+    name, *arguments = operation
+    if name in ("claim", "reclaim", "apply"):
+        tenant, context, fields, *rest = arguments
+        arguments = [tenant, *(fields[key] for key in ("review", "token", "run")), context]
+        arguments += [fields["step"], fields["attempt"], *rest]
+    if name == "apply":
+        usage = [fields["input_tokens"], fields["output_tokens"], fields["cost"]]
+        arguments += [fields["outcome"], enclose(fields["payload"]), usage]
+        if fields["outcome"] != "done":
+            arguments.append({key: fields[key] for key in ("code", "message", "wait_ms")})
+    if name == "finish":
+        report = arguments.pop()
+        arguments += [enclose(report["findings"]), report["counts"]]
+    return b"".join(map(pack, [name, len(arguments), *arguments]))
+
+
+def read_record(names, packed):
+    """The start of a record's list by name, and the map at its end."""
+    values = unpack(packed)
+    named = dict(zip(names, values, strict=False)) | (values[-1] or {})
+    return {name: value for name, value in named.items() if value is not False}
+
+
+def read_view(view, enclosures):
     """The review's own record, with its other fields and its `steps` by id."""
-    fields = pairs(view["fields"])
-    steps = {name: unpack(opaque(value)) for name, value in fields.items() if name[0].isdigit()}
-    return unpack(opaque(fields["head"])) | fields | view | {"steps": steps}
+    fields = {name.decode(): value for name, value in pairs(enclosures[view["fields"]]).items() if value}
+    steps = {name: read_record(STEP, value) for name, value in fields.items() if name[0].isdigit()}
+    texts = {"context": as_text(fields["context"]), "findings": as_text(fields.get("report", b""))}
+    return read_record(HEAD, fields["head"]) | view | texts | {"steps": steps, "timeline": view.get("steps")}
 
 
-def read_merge(merge):
-    results = pairs(merge.get("results", []))
+def read_merge(merge, enclosures):
+    results = pairs(list(map(as_text, enclosures[merge["results"]]))) if merge["results"] else {}
     return merge | {"findings": {step: findings for step, findings in results.items() if step[0].isdigit()}}
 
 
-def read_reply(wrapped):
-    reply = wrapped[0] if wrapped else None
-    return reply | {"review": read_view(reply["review"])} if isinstance(reply, dict) and "review" in reply else reply
+def read_reply(name, reply, enclosures):
+    if reply == FAILED:
+        return None
+    if name == "claim" and reply:
+        return dict(zip(GRANT, reply, strict=False))
+    if isinstance(reply, dict) and "review" in reply:
+        return reply | {"review": read_view(reply["review"], enclosures)}
+    return reply
+
+
+def read_calls(context, review, token, run, *steps):
+    tenant = unpack(opaque(context))[0]
+    return [
+        Ref(tenant, review, token, step, run, attempt) for step, attempt in zip(steps[::2], steps[1::2], strict=True)
+    ]
 
 
 class Scripts:
     """`calls`, `ends` and `merges` gather what the batches made due, until the test takes it."""
 
     def __init__(self, client, mutation=None):
-        text = replaced(source(), "call('TIME')", "{ ARGV[3], ARGV[4] }")
+        text = replaced(source(), "call('TIME')", "{ ARGV[#ARGV - 1], ARGV[#ARGV] }")
         self.client = client
         self._script = client.register_script(replaced(text, *mutation) if mutation else text)
         self._counter = itertools.count(1)
@@ -135,14 +187,27 @@ class Scripts:
         self._now_us += ms * 1000
 
     def batch(self, operations, may_fail=False):
+        if not operations:
+            return []
         self._now_us += 1
-        reply = unpack(self._script(args=["p", pack(operations), *divmod(self._now_us, 1_000_000)]))
+        enclosed = []
+
+        def enclose(bulk):
+            if bulk is not None:
+                enclosed.append(bulk)
+                return len(enclosed) - 1
+
+        stream = b"".join(to_wire(operation, enclose) for operation in operations)
+        enclosures = self._script(args=["p", stream, *enclosed, *divmod(self._now_us, 1_000_000)])
+        reply = unpack(enclosures[0])
         self.errors += reply["errors"]
         assert may_fail or not reply["errors"]
-        self.calls += [Ref(unpack(opaque(context))[0], *rest) for context, *rest in reply["calls"]]
-        self.ends += map(read_view, reply["ends"])
-        self.merges += map(read_merge, reply["merges"])
-        return list(map(read_reply, reply["replies"]))
+        self.calls += [ref for run in reply.get("calls", []) for ref in read_calls(*run)]
+        self.ends += [read_view(end, enclosures) for end in reply.get("ends", [])]
+        self.merges += [read_merge(merge, enclosures) for merge in reply.get("merges", [])]
+        return [
+            read_reply(name, value, enclosures) for (name, *_), value in zip(operations, reply["replies"], strict=True)
+        ]
 
     def run(self, operation):
         return self.batch([operation])[0]

@@ -170,6 +170,17 @@ def test_a_failover_that_forgot_a_webhooks_claim_sends_it_again_though_no_review
     assert [ref.step for ref in store.calls] == ["webhook"]
 
 
+def test_published_after_a_failover_does_not_vouch_for_a_message_whose_claim_was_forgotten(store, client):
+    store.run(["sweep", True, True])
+    store.create("t", "r")
+    [consumed] = store.take_calls()
+
+    client.set("p:fleet", pack(unpack(client.get("p:fleet")) | {"run_id": "of the old primary"}))
+    store.batch([["sweep", True, True], published(consumed)])
+    store.sweep(11_000)
+    assert store.run(claim(store.take_calls()[0], "w", 1))
+
+
 def test_a_stalled_redis_declares_no_worker_dead(store):
     started(store)
     store.sweep(LOST_LEASE_MS, beating=["w"])

@@ -147,6 +147,8 @@ static void store_text(struct job *job)
 
 static void pack_result(struct job *job)
 {
+    if (!job->text_key)
+        job->text_key = blobs_new_key(job->config, job->tenant, g_bytes_get_size(job->document.text));
     job->payload = extract_result_pack(&job->document, job->text_key, job->config, job->plan, job->instructions_bytes,
                                        &job->problem);
 }
@@ -306,8 +308,7 @@ static void extract_start(void *shared, struct step *step)
         .plan = plan_ref(step->plan),
         .instructions_bytes = slice_of(grant->details.instructions).size,
         .is_text = grant->is_text,
-        .text_key =
-            grant->is_text ? g_strdup(grant->blob_key) : blobs_new_key(step->workshop->blobs, step->context->tenant),
+        .text_key = grant->is_text ? g_strdup(grant->blob_key) : NULL,
         .input = -1,
         .output = -1,
     };

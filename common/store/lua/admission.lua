@@ -1,9 +1,9 @@
 -- admission.lua: whether there is room for one more review, and the counts that say so.
 
-local admission = {
-    REVIEW_BYTES = 1024, -- a review's own record, and its entries in the sorted sets
-    STEP_BYTES = 256,
-}
+local fleet = records.fleet
+
+admission.REVIEW_BYTES = 1024 -- a review's own record, and its entries in the sorted sets
+admission.STEP_BYTES = 256
 
 local DEFAULT_SHARE_OF_MEMORY = 0.5
 local FULL_SHARE_OF_MEMORY = 0.8

@@ -4,8 +4,6 @@
 -- the gate; so calls that pile up in Kafka cannot burst out of it. A balance holds one second's worth, and refills that
 -- much slower, so that no minute sees more than the limit.
 
-local allowance = {}
-
 function allowance.new()
     return { held = 0, queued = 0, running = 0, queued_tokens = 0 }
 end

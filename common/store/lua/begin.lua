@@ -1,10 +1,14 @@
 #!lua flags=allow-oom,no-cluster
 -- The files of this folder are joined into one script, in the order that common/CMakeLists.txt gives. One run of it
--- takes a batch of operations: ARGV[1] is the prefix of our keys, ARGV[2] a MessagePack list of {name, arguments...}.
+-- takes a batch of operations, and finish.lua says in what form.
+--
+-- Each file between this one and finish.lua is a module: it fills the table of its own name, and may use those before
+-- it. Redis keeps nothing of a script between runs, so a module is loaded only by a run that uses it.
 --
 -- The script may run when Redis is full: admission refuses new reviews long before, and accepted ones must finish.
 
 local call = redis.call
+local encode, decode, decode_some = cmsgpack.pack, cmsgpack.unpack, cmsgpack.unpack_limit
 local floor, min, max = math.floor, math.min, math.max
 
 -- Redis's clock is the only one, so no two machines need agree on the time.
@@ -17,7 +21,6 @@ local now = floor(now_us / 1000)
 local PUBLISH_WAIT_MS = 5000
 local REPUBLISH_WAIT_MS = 32000
 
-local operations = {}
 local errors = {}
 
 -- Keeps one record that cannot be read from failing the rest of the batch. C logs the error.
@@ -27,4 +30,26 @@ local function guarded(action, ...)
         errors[#errors + 1] = type(value) == 'table' and value.err or tostring(value)
     end
     return ok, value
+end
+
+-- `unpack` fails near 8,000 values.
+local function call_in_chunks(command, key, words, count)
+    for first = 1, count, 2000 do
+        call(command, key, unpack(words, first, min(first + 1999, count)))
+    end
+end
+
+local unloaded = {
+    __index = function(self, name)
+        setmetatable(self, nil).load(self)
+        return self[name]
+    end,
+}
+
+local function module(load)
+    return setmetatable({ load = load }, unloaded)
+end
+
+local function is_loaded(some_module)
+    return not getmetatable(some_module)
 end

@@ -3,21 +3,20 @@
 -- A holding is the permit of one attempt. It outlives its step and even its review, since the endpoint is busy until
 -- the worker has closed the call.
 
-local claims = {}
-
 local leased = {}
 
 local function take(review, step, worker, serial, attempt, is_doubted)
     if not leased[worker] then
         -- Whoever holds anything has a lease that can run out.
-        leased[worker] = call('ZADD', keys.workers, 'NX', now + settings.lease_ms, worker)
+        leased[worker] = call('ZADD', keys.workers, 'NX', now + records.settings.lease_ms, worker)
     end
     gate.leave(review, step)
     gate.count_running(step.lane, review.tenant, 1)
     step.state, step.worker, step.serial, step.claimed_attempt = 'running', worker, serial, attempt
     step.due, step.suspect_since = nil, nil
     records.set_holding(worker, serial, {
-        name = review.name,
+        tenant = review.tenant,
+        review = review.id,
         token = review.token,
         step = step.id,
         lane = step.lane,
@@ -36,33 +35,22 @@ local function runs_under(step, worker, serial)
     return step and step.state == 'running' and step.worker == worker and step.serial == serial
 end
 
+-- In the order of `enum grant_place`, in steps.c.
 local function grant(review, step)
     return {
-        kind = steps.kind(step),
-        lane = step.lane,
-        attempts_used = step.attempts_used,
-        time_left_ms = not review.finished and review.deadline - now or nil,
-        waited_ms = now - step.since,
-        is_probe = step.is_probe,
-        details = records.field(review, 'details'),
-        plan = review.plan,
-        blob = review.blob,
-        blob_size = review.blob_size,
-        is_text = review.is_text,
-        file_url = review.file_url,
-        agent = step.agent and records.plan(review.plan).agents[step.agent].name,
-        checks = step.checks,
-        part = step.part,
-        part_number = step.part_number,
-        part_count = step.part_count,
+        steps.kind(step), step.lane, step.attempts_used or 0, not review.finished and review.deadline - now,
+        now - step.since, step.is_probe or false, records.field(review, 'details'), review.plan, review.blob or false,
+        review.blob_size or 0, review.is_text or false, review.file_url or false,
+        step.agent and records.plan(review.plan).agents[step.agent].name or false, step.checks or false,
+        step.part, step.part_number, step.part_count,
     }
 end
 
-function operations.claim(tenant, context, ref, worker, serial)
-    local review, step = runs.find(tenant, context, ref)
+function claims.claim(tenant, id, token, run, context, step_id, attempt, worker, serial)
+    local review, step = runs.find(tenant, id, token, run, context, step_id)
     if runs_under(step, worker, serial) then
         return grant(review, step)
-    elseif not step or step.attempt ~= ref.attempt or (step.state ~= 'due' and step.state ~= 'queued') then
+    elseif not step or step.attempt ~= attempt or (step.state ~= 'due' and step.state ~= 'queued') then
         return nil
     elseif not gate.lets_start(step) then
         gate.leave(review, step)
@@ -70,38 +58,36 @@ function operations.claim(tenant, context, ref, worker, serial)
     end
     step.starts = (step.starts or 0) + 1
     gate.debit(step.lane, tenant, 1, step.tokens)
-    take(review, step, worker, serial, ref.attempt)
+    take(review, step, worker, serial, attempt)
     return grant(review, step)
 end
 
 -- A worker that Redis took for dead, or whose claim it forgot, keeps a step that nobody else has started.
-function operations.reclaim(tenant, context, ref, worker, serial)
-    local review, step = runs.find(tenant, context, ref)
+function claims.reclaim(tenant, id, token, run, context, step_id, attempt, worker, serial)
+    local review, step = runs.find(tenant, id, token, run, context, step_id)
     if records.holding(worker, serial) then
         return runs_under(step, worker, serial) and true
     elseif not step or not steps.is_open(step) then
         return false
     end
     -- It only looks as if it runs if we never heard of this attempt: then Redis forgot the end of the one before.
-    if step.state == 'running' and step.attempt >= ref.attempt then
+    if step.state == 'running' and step.attempt >= attempt then
         return false
     end
-    step.attempt, step.starts = max(step.attempt, ref.attempt), step.starts or 1
-    take(review, step, worker, serial, ref.attempt, true)
+    step.attempt, step.starts = max(step.attempt, attempt), step.starts or 1
+    take(review, step, worker, serial, attempt, true)
     return true
 end
 
--- Frees a holding's permit, and returns its tenant.
+-- Frees a holding's permit.
 local function let_go(worker, serial, holding)
-    local tenant = keys.split_name(holding.name)
     records.set_holding(worker, serial, false)
-    gate.count_running(holding.lane, tenant, -1)
-    return tenant
+    gate.count_running(holding.lane, holding.tenant, -1)
 end
 
 -- The review and step of a holding, if the step still counts on it.
 local function step_of(worker, serial, holding)
-    local review = records.review(keys.split_name(holding.name))
+    local review = records.review(holding.tenant, holding.review)
     local step = review and review.token == holding.token and records.step(review, holding.step)
     if runs_under(step, worker, serial) then
         return review, step
@@ -116,7 +102,7 @@ local function restart(review, step, code)
 end
 
 -- `kind` is reported, unreported or handed_back. `trouble` is {outage, code, message, wait_ms}, if the endpoint made any.
-function operations.release(worker, serial, kind, token_count, trouble)
+function claims.release(worker, serial, kind, token_count, trouble)
     local holding = records.holding(worker, serial)
     if not holding then
         return
@@ -125,7 +111,7 @@ function operations.release(worker, serial, kind, token_count, trouble)
     if kind ~= 'reported' or holding.is_doubted then
         review, step = step_of(worker, serial, holding)
     end
-    local tenant = let_go(worker, serial, holding)
+    let_go(worker, serial, holding)
 
     if step and kind == 'handed_back' then
         restart(review, step, kind)
@@ -133,7 +119,7 @@ function operations.release(worker, serial, kind, token_count, trouble)
         claims.suspect(review, step)
     end
     if trouble and trouble.outage then
-        gate.put_on_hold(holding.lane, tenant, trouble.code, trouble.message)
+        gate.put_on_hold(holding.lane, holding.tenant, trouble.code, trouble.message)
     elseif trouble then
         gate.throttle(holding.lane, trouble.wait_ms)
     elseif kind == 'reported' then
@@ -141,7 +127,7 @@ function operations.release(worker, serial, kind, token_count, trouble)
         lane.mean_run_ms = floor(((lane.mean_run_ms or run_ms) * 15 + run_ms) / 16)
     end
     if trouble or token_count > 0 then
-        gate.debit(holding.lane, tenant, 0, token_count - holding.tokens)
+        gate.debit(holding.lane, holding.tenant, 0, token_count - holding.tokens)
     end
 end
 
@@ -160,7 +146,7 @@ function claims.revoke(worker, serial, holding)
         return
     end
     step.restarts = (step.restarts or 0) + 1
-    if step.restarts > settings.max_restarts then
+    if step.restarts > records.settings.max_restarts then
         results.fail(review, step, 'too_many_restarts', step.restarts .. ' workers in a row died while they ran it')
     else
         restart(review, step, 'lease_lost')
@@ -176,7 +162,7 @@ function claims.forget_worker(worker)
 end
 
 local function is_any_queued()
-    for _, lane in pairs(fleet.lanes) do
+    for _, lane in pairs(records.fleet.lanes) do
         if lane.queued > 0 then
             return true
         end
@@ -185,12 +171,12 @@ local function is_any_queued()
 end
 
 -- The worker names its lease, since during a rollout it beats by another configuration than the mergers'.
-function operations.heartbeat(worker, slots, lease_ms, has_spare)
+function claims.heartbeat(worker, slots, lease_ms, has_spare)
     records.write_holdings()
     call('HSET', keys.slots, worker, slots)
     call(has_spare and 'SADD' or 'SREM', keys.spare, worker)
     return {
-        lease_is_new = call('ZADD', keys.workers, now + (lease_ms or settings.lease_ms), worker) == 1,
+        lease_is_new = call('ZADD', keys.workers, now + (lease_ms or records.settings.lease_ms), worker) == 1,
         holdings = call('HLEN', keys.holdings(worker)),
         aborted = call('SPOP', keys.aborts(worker), 10000),
         others_have_spare = call('SCARD', keys.spare) > (has_spare and 1 or 0),
@@ -198,7 +184,7 @@ function operations.heartbeat(worker, slots, lease_ms, has_spare)
     }
 end
 
-function operations.list_holdings(worker)
+function claims.list_holdings(worker)
     records.write_holdings()
     local serials = call('HKEYS', keys.holdings(worker))
     for i, serial in ipairs(serials) do
@@ -207,17 +193,13 @@ function operations.list_holdings(worker)
     return serials
 end
 
-function operations.leave(worker)
+function claims.leave(worker)
     records.write_holdings()
     if call('EXISTS', keys.holdings(worker)) == 0 then
         claims.forget_worker(worker)
     end
 end
 
-function operations.resume(lane)
-    gate.resume(lane)
-end
-
-function operations.get_plan(digest)
+function claims.get_plan(digest)
     return call('HGET', keys.plan(digest), 'packed')
 end

@@ -1,20 +1,46 @@
--- finish.lua: runs the batch. An operation's reply is in a list of its own, or is false if the operation failed.
+-- finish.lua: runs the batch.
+--
+-- ARGV[1] is the prefix of our keys, and the arguments after the second are enclosures. ARGV[2] is a stream of
+-- MessagePack values: for each operation its name, the number of its arguments, and those. The reply is a list: a
+-- MessagePack map, and then its enclosures.
 
-local MAX_ARGUMENTS = 8
+local FAILED = -1 -- in place of an operation's reply
 
-local replies = {}
-for i, operation in ipairs(decode(ARGV[2])) do
-    local ok, reply = guarded(operations[operation[1]], unpack(operation, 2, MAX_ARGUMENTS + 1))
-    replies[i] = ok and { reply or false }
+local homes = {
+    create = reviews, find_repeat = reviews, get = reviews, get_ended = reviews, cancel = reviews, retry = reviews,
+    delete = reviews, list = listing,
+    claim = claims, reclaim = claims, release = claims, heartbeat = claims, list_holdings = claims, leave = claims,
+    get_plan = claims, resume = gate,
+    apply = results, stash = results, finish = results, published = results, announced = ends, get_end = ends,
+    configure = limits, backlog = backlog, sweep = sweep, requeue = sweep,
+}
+
+local function run(name, next_offset, ...)
+    local ok, reply = guarded(homes[name][name], ...)
+    return next_offset, not ok and FAILED or reply or false
 end
 
-gate.run()
-records.write()
-outbox.publish_notices()
-return encode({
-    replies = replies,
-    calls = outbox.calls(),
-    ends = outbox.ends,
-    merges = outbox.merges,
-    errors = errors,
-})
+local stream, offset, replies = ARGV[2], 0, {}
+while offset >= 0 do
+    local start, name, count = decode_some(stream, 2, offset)
+    offset, replies[#replies + 1] = run(name, decode_some(stream, count, start))
+end
+
+local reply = { replies = replies, errors = errors }
+if is_loaded(gate) then
+    gate.run()
+end
+if is_loaded(outbox) then
+    reply.calls, reply.ends, reply.merges = outbox.calls(), outbox.ends, outbox.merges
+end
+if is_loaded(sets) then
+    sets.write()
+end
+if is_loaded(records) then
+    records.write()
+end
+if is_loaded(outbox) then
+    outbox.publish_notices()
+end
+enclosures.reply[1] = encode(reply)
+return enclosures.reply

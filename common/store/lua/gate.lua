@@ -4,13 +4,14 @@
 -- others are held per tenant, oldest review first, and tenants take turns by start-time fair queueing: each permit
 -- moves a tenant back in line by one over its weight, and a newcomer joins at the front.
 
-local gate = {}
+local fleet = records.fleet
 
 local MAX_ADMISSIONS = 1000 -- in one batch, so that a lifted hold does not stall Redis
 local FIRST_PROBE_WAIT_MS, MAX_PROBE_WAIT_MS = 500, 15000
 local DEFAULT_PAUSE_MS, MAX_PAUSE_MS = 1000, 60000
 
 local lanes_to_run = {}
+local changed_shares = {} -- lane -> tenant -> its share
 local changed_lines = {} -- lane -> the tenants whose held steps changed
 
 function gate.lane(name)
@@ -24,10 +25,14 @@ local function share_limits(lane, tenant)
 end
 
 local function lane_and_share(name, tenant)
-    local shares = records.change_tenant(tenant).shares
-    shares[name] = shares[name] or allowance.new()
-    lanes_to_run[name] = true
-    return gate.lane(name), shares[name]
+    local share = changed_shares[name] and changed_shares[name][tenant]
+    if not share then
+        local shares = records.change_tenant(tenant).shares
+        share = shares[name] or allowance.new()
+        changed_shares[name] = changed_shares[name] or {}
+        shares[name], changed_shares[name][tenant], lanes_to_run[name] = share, share, true
+    end
+    return fleet.lanes[name] or gate.lane(name), share
 end
 
 function gate.is_paused(lane)
@@ -212,11 +217,11 @@ local function tidy_lines()
     for name, shares in pairs(changed_lines) do
         for tenant, share in pairs(shares) do
             local oldest = share.held > 0 and call('ZRANGE', keys.held(name, tenant), 0, 0, 'WITHSCORES')[2]
-            records.set_member(keys.line('oldest', name), tenant, oldest or false)
+            sets.put(keys.line('oldest', name), tenant, oldest or false)
             if share.held == 0 then
                 share.in_line = nil
-                records.set_member(keys.line('turns', name), tenant, false)
-                records.set_member(keys.line('resting', name), tenant, false)
+                sets.put(keys.line('turns', name), tenant, false)
+                sets.put(keys.line('resting', name), tenant, false)
             end
         end
     end

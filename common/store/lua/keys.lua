@@ -1,23 +1,21 @@
--- keys.lua: every key, and the names and tokens that they are made of.
+-- keys.lua: every key, and the names that they are made of.
 
 local prefix = ARGV[1] .. ':'
 
-local keys = {
-    fleet = prefix .. 'fleet', -- the settings, the lanes and the totals: one record
-    tenants = prefix .. 'tenants', -- hash: tenant -> what it has pending, stored and in each lane
-    tenant_limits = prefix .. 'tenant-limits', -- hash: tenant -> its limits, where they are not the defaults
-    workers = prefix .. 'workers', -- sorted set: worker -> the end of its lease
-    slots = prefix .. 'slots', -- hash: worker -> how many calls it can hold
-    spare = prefix .. 'spare', -- set: the workers that have slots to spare
+keys.fleet = prefix .. 'fleet' -- the settings, the lanes and the totals: one record
+keys.tenants = prefix .. 'tenants' -- hash: tenant -> what it has pending, stored and in each lane
+keys.tenant_limits = prefix .. 'tenant-limits' -- hash: tenant -> its limits, where they are not the defaults
+keys.workers = prefix .. 'workers' -- sorted set: worker -> the end of its lease
+keys.slots = prefix .. 'slots' -- hash: worker -> how many calls it can hold
+keys.spare = prefix .. 'spare' -- set: the workers that have slots to spare
 
-    -- A review's name is in exactly one of these three sorted sets.
-    due = prefix .. 'due', -- not ended, or with a webhook to send -> when the sweep should look at it
-    texts = prefix .. 'texts', -- ended, with its text -> when it ended
-    reports = prefix .. 'reports', -- ended, without -> when it ended
+-- A review's name is in exactly one of these three sorted sets.
+keys.due = prefix .. 'due' -- not ended, or with a webhook to send -> when the sweep should look at it
+keys.texts = prefix .. 'texts' -- ended, with its text -> when it ended
+keys.reports = prefix .. 'reports' -- ended, without -> when it ended
 
-    ends = prefix .. 'ends', -- sorted set: a run's token and its review's name -> when to announce its end again
-    end_copies = prefix .. 'end-copies', -- hash: run token -> the view, for those of them that no review shows any more
-}
+keys.ends = prefix .. 'ends' -- sorted set: a run's token and its review's name -> when to announce its end again
+keys.end_copies = prefix .. 'end-copies' -- hash: run token -> the view, for those of them that no review shows any more
 
 -- The length comes first, so no separator in one tenant's ids can spell another tenant's name.
 function keys.name(tenant, id)
@@ -30,7 +28,7 @@ function keys.split_name(name)
     return string.sub(name, start, start + size - 1), string.sub(name, start + size + 1)
 end
 
--- hash: `head` and each step, under its id, are records; `context`, `details`, `document` and `findings` are C's, and opaque here
+-- hash: `head` and each step, under its id, are records; the other fields, which formats.lua lists, are C's
 function keys.review(name)
     return prefix .. 'review:' .. name
 end
@@ -62,6 +60,10 @@ function keys.is_blob_of(tenant, key)
     return type(key) == 'string' and string.sub(key, 1, #start) == start
 end
 
+function keys.is_compressed(blob)
+    return string.sub(blob, -4) == '.lz4'
+end
+
 -- sorted set: a review's id, a tab and a step -> when the run began
 function keys.held(lane, tenant)
     return prefix .. 'held:' .. lane .. ':' .. tenant
@@ -87,23 +89,4 @@ end
 -- a run token.
 function keys.channel(kind)
     return prefix .. 'notices:' .. kind
-end
-
--- A run token is the time of its minting, which orders runs, and the caller's nonce, which tells a repeat.
-local tokens = { SIZE = 27 }
-
-function tokens.at(time_us)
-    return string.format('%013x', time_us)
-end
-
-function tokens.time_us(token)
-    return tonumber(string.sub(token, 1, 13), 16)
-end
-
-function tokens.mint(nonce, previous)
-    return tokens.at(previous and max(now_us, tokens.time_us(previous) + 1) or now_us) .. nonce
-end
-
-function tokens.has_nonce(token, nonce)
-    return string.sub(token, 14) == nonce
 end

@@ -48,8 +48,8 @@ local function matches(review, filter)
         and (not filter.name or has_name(review, filter.name))
 end
 
-function operations.list(tenant, stores, filter)
-    records.write_members()
+function listing.list(tenant, stores, filter)
+    sets.write()
     local is_filtered = filter.status or filter.plan or filter.user or filter.name or filter.finished_since > 0
     local looks = is_filtered and MAX_LOOKS or min(filter.limit, MAX_LOOKS)
     local members = newest_members(listings_in_scope(tenant, stores, filter), filter, looks + 1)
@@ -62,7 +62,7 @@ function operations.list(tenant, stores, filter)
         end
         local review = records.review(tenant, member.id)
         if review and matches(review, filter) then
-            page.reviews[#page.reviews + 1] = views.summary(review)
+            page.reviews[#page.reviews + 1] = views.enclose(views.summary(review))
         end
     end
     return page

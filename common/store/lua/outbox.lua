@@ -1,9 +1,10 @@
 -- outbox.lua: what a batch makes due. It goes back with the replies, and has a due time here until we hear that it is
 -- done: that one mechanism is outbox, retry queue and crash recovery.
 
-local outbox = { ends = {}, merges = {} }
+outbox.ends, outbox.merges = {}, {}
 
-local due_calls, progressed = {}, {}
+local due_calls, due_count = {}, 0 -- a review, a step and its attempt, in turn
+local progressed = {}
 local notices = { aborts = {}, changes = {} }
 
 -- Makes sure that the sweep looks at a review by then. An early look is harmless, so nothing ever postpones one.
@@ -11,7 +12,7 @@ function outbox.remind(review, at)
     if not review.due or at < review.due then
         review.due = at
         records.change(review)
-        records.set_member(keys.due, review.name, at)
+        sets.put(keys.due, review.name, at)
     end
 end
 
@@ -19,16 +20,17 @@ function outbox.add_call(review, step, wait_ms)
     step.due = now + wait_ms
     records.change_step(review, step)
     outbox.remind(review, step.due)
-    due_calls[#due_calls + 1] = { review, step, step.attempt, records.field(review, 'context') }
+    due_calls[due_count + 1], due_calls[due_count + 2], due_calls[due_count + 3] = review, step, step.attempt
+    due_count = due_count + 3
 end
 
 function outbox.notify(kind, review)
     local list = notices[kind]
-    list[#list + 1] = { review.tenant, review.id, review.token, review.finished ~= nil }
+    list[#list + 1] = { review.tenant, review.id, review.token, review.finished and true or false }
 end
 
 function outbox.note_progress(review)
-    if review.watched and not progressed[review] then
+    if not progressed[review] then
         progressed[review] = true
         outbox.notify('changes', review)
     end
@@ -42,14 +44,20 @@ function outbox.publish_notices()
     end
 end
 
--- Leaves out what a later operation of the same batch took back.
+-- For each review {context, id, token, run}, and then a step's id and its attempt, in turn. Leaves out what a later
+-- operation of the same batch took back.
 function outbox.calls()
-    local calls = {}
-    for _, due in ipairs(due_calls) do
-        local review, step, attempt, context = due[1], due[2], due[3], due[4]
-        if step.state == 'due' and step.attempt == attempt and not records.is_erased(review) then
-            calls[#calls + 1] = { context, review.id, review.token, step.id, review.run, attempt }
+    local groups, group, last = {}, nil, nil
+    for i = 1, due_count, 3 do
+        local review, step, attempt = due_calls[i], due_calls[i + 1], due_calls[i + 2]
+        if step.state == 'due' and step.attempt == attempt and not review.is_erased then
+            if review ~= last then
+                group, last = { records.field(review, 'context'), review.id, review.token, review.run }, review
+                groups[#groups + 1] = group
+            end
+            local size = #group
+            group[size + 1], group[size + 2] = step.id, attempt
         end
     end
-    return calls
+    return groups
 end

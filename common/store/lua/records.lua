@@ -3,82 +3,97 @@
 -- So the four results of a review cost one read and one write of it, and an operation that fails on a record that it
 -- cannot read has written nothing.
 
-local records = {}
+local pack_head, pack_step, not_steps = formats.pack_head, formats.pack_step, formats.not_steps
+
+-- Lua sizes a table by its constructor, and growing one costs several times as much as making it.
+local function room_for_4()
+    return { _ = nil, _ = nil, _ = nil, _ = nil }
+end
+
+local function room_for_8()
+    return { _ = nil, _ = nil, _ = nil, _ = nil, _ = nil, _ = nil, _ = nil, _ = nil }
+end
+
+-- The fleet
 
 local stored_fleet = call('GET', keys.fleet)
-local fleet = stored_fleet and check_format(decode(stored_fleet))
-    or { format = FORMAT, lanes = {}, pending = 0, bytes = 0 }
--- Every role writes its own settings if Redis has none, so these serve only until the next sweep.
-local settings = fleet.settings
-    or { lease_ms = 6000, max_restarts = 10, keep_text_ms = 1 / 0, keep_report_ms = 30 * 86400000, tenant = {} }
+local fleet = stored_fleet and decode(stored_fleet) or { format = 1, lanes = {}, pending = 0, bytes = 0 }
+local fleet_changed = not fleet.last_sweep
+if fleet.format ~= 1 then
+    error("the fleet's record has format " .. tostring(fleet.format) .. ', and this build reads 1')
+elseif not fleet.last_sweep then
+    upgrade.fleet(fleet)
+end
 
-local reviews, tenants, plans, holdings = {}, {}, {}, {}
-local changed_reviews, changed_tenants, fleet_changed = {}, {}, false
-local member_changes = {} -- sorted set -> member -> score, or false to remove it
+records.fleet = fleet
+-- Every role writes its own settings if Redis has none, so these serve only until the next sweep.
+records.settings = fleet.settings
+    or { lease_ms = 6000, max_restarts = 10, keep_text_ms = 1 / 0, keep_report_ms = 30 * 86400000, tenant = {} }
 
 function records.change_fleet()
     fleet_changed = true
 end
 
-function records.set_member(key, member, score)
-    local changes = member_changes[key] or {}
-    member_changes[key] = changes
-    changes[member] = score
-end
-
 -- Reviews
 
--- What is not stored lives in the review's metatable, where `encode` does not look.
-local function attach(review, name, tenant, id)
-    local place = {
-        name = name,
-        tenant = tenant,
-        id = id,
-        key = keys.review(name),
-        steps = {},
-        context = false,
-        details = false,
-        writes = false, -- field -> a record, or a text for an opaque field
-        has_all_steps = false,
-        __index = false,
-    }
-    place.__index, reviews[name] = place, review
-    return setmetatable(review, place)
+local shelves = {} -- tenant -> what its reviews' names start with, and those that we have read, by id
+local changed_reviews = {}
+
+local function shelf_of(tenant)
+    local shelf = shelves[tenant]
+    if not shelf then
+        shelf = { prefix = keys.name(tenant, ''), reviews = {} }
+        shelves[tenant] = shelf
+    end
+    return shelf
+end
+
+-- Beside its stored fields a review has these, and in time `context`, `details`, `has_all_steps` and `writes`.
+local function place(review, tenant, id, name, key)
+    review.tenant, review.id, review.name, review.key, review.steps = tenant, id, name, key, room_for_4()
+    return review
 end
 
 function records.review(tenant, id)
-    local name = keys.name(tenant, id)
-    if reviews[name] == nil then
-        local head = call('HGET', keys.review(name), 'head')
-        reviews[name] = head and attach(check_format(decode(head)), name, tenant, id)
+    local shelf = shelves[tenant] or shelf_of(tenant)
+    local review = shelf.reviews[id]
+    if review == nil then
+        local name = shelf.prefix .. id
+        local key = keys.review(name)
+        local head = call('HGET', key, 'head')
+        if head and formats.is_outdated(head) then
+            head = upgrade.review(key)
+        end
+        review = head and place(formats.unpack_head(head), tenant, id, name, key)
+        shelf.reviews[id] = review
     end
-    return reviews[name]
+    return review
 end
 
-local function writes_of(review)
-    local place = getmetatable(review)
-    if not place.writes then
-        place.writes = { head = nil, context = nil, details = nil, findings = nil } -- sized, since growing costs most
-        changed_reviews[#changed_reviews + 1] = review
-    end
-    return place.writes
+-- field -> the review itself for its head, a step, or the text of an opaque field
+local function begin_writes(review)
+    review.writes = room_for_8()
+    changed_reviews[#changed_reviews + 1] = review
+    return review.writes
 end
 
 function records.change(review)
-    writes_of(review).head = review
+    (review.writes or begin_writes(review)).head = review
 end
 
 function records.change_step(review, step)
-    writes_of(review)[step.id] = step
+    (review.writes or begin_writes(review))[step.id] = step
 end
 
 function records.set_field(review, field, value)
-    writes_of(review)[field] = value
+    (review.writes or begin_writes(review))[field] = value
 end
 
 function records.add_review(tenant, id, review, context, details)
-    local place = getmetatable(attach(review, keys.name(tenant, id), tenant, id))
-    place.context, place.has_all_steps = context, true
+    local shelf = shelf_of(tenant)
+    local name = shelf.prefix .. id
+    shelf.reviews[id] = place(review, tenant, id, name, keys.review(name))
+    review.context, review.details, review.has_all_steps, review.is_new = context, details or false, true, true
     records.change(review)
     records.set_field(review, 'context', context)
     records.set_field(review, 'details', details)
@@ -87,30 +102,26 @@ end
 
 function records.erase_review(review)
     call('UNLINK', review.key, keys.results(review.name))
-    getmetatable(review).writes = false
-    reviews[review.name] = false
+    review.writes, review.is_erased = false, true
+    shelves[review.tenant].reviews[review.id] = false
 end
 
-function records.is_erased(review)
-    return reviews[review.name] ~= review
-end
-
--- `field` is `context` or `details`, which never change.
+-- `field` is `context` or `details`, which never change. False if there is none.
 function records.field(review, field)
-    local place = getmetatable(review)
-    place[field] = place[field] or (place.writes and place.writes[field]) or call('HGET', place.key, field)
-    return place[field] or nil
+    if review[field] == nil then
+        review[field] = call('HGET', review.key, field)
+    end
+    return review[field]
 end
-
-local opaque_fields = { head = true, context = true, details = true, document = true, findings = true }
 
 function records.step(review, id)
-    local steps = review.steps
-    if steps[id] == nil and not review.has_all_steps and not opaque_fields[id] then
+    local step = review.steps[id]
+    if step == nil and not review.has_all_steps and not not_steps[id] then
         local packed = call('HGET', review.key, id)
-        steps[id] = packed and decode(packed)
+        step = packed and formats.unpack_step(id, packed)
+        review.steps[id] = step
     end
-    return steps[id]
+    return step
 end
 
 -- A list, so that the caller may add steps as it goes.
@@ -119,11 +130,12 @@ function records.all_steps(review)
     if not review.has_all_steps then
         local stored = call('HGETALL', review.key)
         for i = 1, #stored, 2 do
-            if steps[stored[i]] == nil and not opaque_fields[stored[i]] then
-                steps[stored[i]] = decode(stored[i + 1])
+            local id = stored[i]
+            if steps[id] == nil and not not_steps[id] then
+                steps[id] = formats.unpack_step(id, stored[i + 1])
             end
         end
-        getmetatable(review).has_all_steps = true
+        review.has_all_steps = true
     end
     for _, step in pairs(steps) do
         all[#all + 1] = step or nil
@@ -131,7 +143,33 @@ function records.all_steps(review)
     return all
 end
 
+-- Also ahead of the batch's end, for an operation that reads the review as it is stored. Returns the names and values
+-- that it wrote, in turn.
+function records.write_review(review)
+    if not review.writes then
+        return
+    end
+    local words, count = { nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil }, 0
+    for field, value in pairs(review.writes) do
+        words[count + 1] = field
+        words[count + 2] = value == review and pack_head(review) or not_steps[field] and value or pack_step(value)
+        count = count + 2
+    end
+    call_in_chunks('HSET', review.key, words, count)
+    review.writes, review.is_new = false, false
+    return words
+end
+
+-- The names and values of all its fields, in turn.
+function records.fields(review)
+    local is_new = review.is_new
+    local written = records.write_review(review)
+    return is_new and written or call('HGETALL', review.key)
+end
+
 -- Tenants
+
+local tenants, changed_tenants, tenant_limits = {}, {}, {}
 
 local function read_packed(key, field)
     local packed = call('HGET', key, field)
@@ -144,13 +182,14 @@ function records.tenant(id)
 end
 
 function records.change_tenant(id)
-    changed_tenants[id], fleet_changed = records.tenant(id), true
+    if not changed_tenants[id] then
+        changed_tenants[id], fleet_changed = records.tenant(id), true
+    end
     return changed_tenants[id]
 end
 
-local tenant_limits = {}
-
 function records.tenant_limits(id)
+    local settings = records.settings
     if not settings.has_tenant_limits then
         return settings.tenant
     end
@@ -158,7 +197,22 @@ function records.tenant_limits(id)
     return tenant_limits[id]
 end
 
+-- An idle share is kept only for what it has spent of a rate, and a tenant only while it has something.
+local function pack_tenant(tenant)
+    local has_something = tenant.bytes > 0
+    for lane, share in pairs(tenant.shares) do
+        if share.held + share.queued + share.running > 0 then
+            has_something = true
+        elseif not share.refilled_at then
+            tenant.shares[lane] = nil
+        end
+    end
+    return has_something and encode(tenant)
+end
+
 -- Plans: {name, agents = {{name, lane, prompt_bytes, skipped, optional, chooses, batch}...}}
+
+local plans = {}
 
 function records.plan(digest)
     if not plans[digest] then
@@ -180,102 +234,53 @@ end
 
 -- Holdings
 
+local holdings = {} -- worker -> serial -> the holding, or false to remove it
+
+function records.unpack_holding(packed)
+    return formats.is_outdated(packed) and upgrade.holding(packed) or formats.unpack_holding(packed)
+end
+
 function records.holding(worker, serial)
     local changes = holdings[worker]
     if changes and changes[serial] ~= nil then
         return changes[serial]
     end
     local packed = call('HGET', keys.holdings(worker), serial)
-    return packed and decode(packed)
+    return packed and records.unpack_holding(packed)
 end
 
--- `holding` is false to remove it.
 function records.set_holding(worker, serial, holding)
     holdings[worker] = holdings[worker] or {}
     holdings[worker][serial] = holding
 end
 
--- Writing
-
--- `unpack` fails near 8,000 values.
-local function call_in_chunks(command, key, words, count)
-    for first = 1, count, 2000 do
-        call(command, key, unpack(words, first, min(first + 1999, count)))
-    end
-end
-
 -- Applies `changes` to a hash: `pack` makes a table's stored form, and without one the field is removed.
 local function write_hash(key, changes, pack)
-    local kept, count, removed = { nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil }, 0, nil
+    local kept, count, removed = {}, 0, {}
     for field, value in pairs(changes) do
-        local packed = value and (type(value) == 'string' and value or pack(value))
+        local packed = value and pack(value)
         if packed then
             kept[count + 1], kept[count + 2], count = field, packed, count + 2
         else
-            removed = removed or {}
             removed[#removed + 1] = field
         end
     end
     call_in_chunks('HSET', key, kept, count)
-    call_in_chunks('HDEL', key, removed, removed and #removed or 0)
+    call_in_chunks('HDEL', key, removed, #removed)
 end
 
--- Also ahead of the batch's end, for an operation that reads the review as it is stored.
-function records.write_review(review)
-    if review.writes then
-        write_hash(review.key, review.writes, encode)
-        getmetatable(review).writes = false
-    end
-end
-
--- An idle share is kept only for what it has spent of a rate, and a tenant only while it has something.
-local function pack_tenant(tenant)
-    local has_something = tenant.bytes > 0
-    for lane, share in pairs(tenant.shares) do
-        if share.held + share.queued + share.running > 0 then
-            has_something = true
-        elseif not share.refilled_at then
-            tenant.shares[lane] = nil
-        end
-    end
-    return has_something and encode(tenant)
-end
-
-local function write_members(key, changes)
-    local kept, removed = {}, {}
-    for member, score in pairs(changes) do
-        if score then
-            kept[#kept + 1] = score
-            kept[#kept + 1] = member
-        else
-            removed[#removed + 1] = member
-        end
-    end
-    call_in_chunks('ZADD', key, kept, #kept)
-    call_in_chunks('ZREM', key, removed, #removed)
-end
-
--- For an operation that reads a worker's holdings as a whole.
+-- Also for an operation that reads a worker's holdings as a whole.
 function records.write_holdings()
     for worker, changes in pairs(holdings) do
-        write_hash(keys.holdings(worker), changes, encode)
+        write_hash(keys.holdings(worker), changes, formats.pack_holding)
     end
     holdings = {}
 end
 
--- Likewise, for one that reads a sorted set.
-function records.write_members()
-    for key, changes in pairs(member_changes) do
-        write_members(key, changes)
-    end
-    member_changes = {}
-end
-
 function records.write()
-    records.write_members()
     records.write_holdings()
-    for _, review in ipairs(changed_reviews) do
-        records.write_review(review)
+    for i = 1, #changed_reviews do
+        records.write_review(changed_reviews[i])
     end
     write_hash(keys.tenants, changed_tenants, pack_tenant)
     for digest, plan in pairs(plans) do

@@ -1,8 +1,6 @@
 -- results.lua: what a result does to its review. The first success of a step counts, from whichever attempt; a failure
 -- counts only from the current one.
 
-local results = {}
-
 local function agent_of(review, step)
     return step.agent and records.plan(review.plan).agents[step.agent]
 end
@@ -44,7 +42,7 @@ end
 
 function results.fail(review, step, code, message)
     local agent = agent_of(review, step)
-    local cause = { agent = agent and agent.name, code = code, message = message }
+    local cause = { agent = agent and agent.name or nil, code = code, message = message }
     steps.close(review, step, 'failed', code)
     if review.finished or (agent and agent.optional and add_gap(review, agent.name, cause)) then
         after_close(review)
@@ -72,8 +70,7 @@ local function finish_extraction(review, step, payload)
         return results.fail(review, step, 'invalid_result', 'the extraction is malformed')
     elseif not runs.adopt_blob(extraction.text_key, extraction.text_size) then
         return steps.rest(review, step, 0, { code = 'text_lost', message = 'the extracted text did not stay in Redis' })
-    end
-    if extraction.text_key ~= review.blob then
+    elseif extraction.text_key ~= review.blob then
         runs.drop_blob(review)
         review.blob, review.blob_size = extraction.text_key, extraction.text_size
         admission.count_bytes(review, review.blob_size)
@@ -97,18 +94,18 @@ local function finish_call(review, step, payload)
     return true
 end
 
-local function count_usage(step, result)
-    step.input_tokens = result.input_tokens > 0 and (step.input_tokens or 0) + result.input_tokens or step.input_tokens
-    step.output_tokens = result.output_tokens > 0 and (step.output_tokens or 0) + result.output_tokens or step.output_tokens
-    step.cost = result.cost > 0 and (step.cost or 0) + result.cost or step.cost
-    step.model = result.model or step.model
-    step.starts = step.starts or 1
+local function count_usage(step, usage)
+    local before = step.usage
+    if usage and before then
+        usage = { before[1] + usage[1], before[2] + usage[2], before[3] + usage[3], usage[4] or before[4] }
+    end
+    step.usage, step.starts = usage or before, step.starts or 1
 end
 
-function results.succeed(review, step, result)
+function results.succeed(review, step, payload, usage)
     local finish = step.id == 'extract' and finish_extraction or finish_call
-    if finish(review, step, result.payload) then
-        count_usage(step, result)
+    if finish(review, step, payload) then
+        count_usage(step, usage)
         steps.close(review, step, 'done')
         after_close(review)
     end
@@ -123,75 +120,94 @@ local function is_current(step, attempt)
 end
 
 -- A success that comes too late changes nothing that anyone sees. It was paid for, so a retry may have it.
-local function set_aside(tenant, review, step, result)
-    if result.step == 'extract' then
-        local key = (unpack_table(result.payload) or {}).text_key
-        local current = records.review(tenant, result.review)
-        if keys.is_blob_of(tenant, key) and not (current and current.blob == key) then
-            call('UNLINK', key)
-        end
-    elseif step and step.agent and step.state == 'aborted' and review.blob and not result.stashed then
-        runs.store_result(review, 'late:' .. step.id, encode(result))
+local function set_aside(review, step, payload, usage)
+    if step and step.agent and step.state == 'aborted' and review.blob then
+        runs.store_result(review, 'late:' .. step.id, encode({ payload = payload, usage = usage }))
     end
 end
 
+-- True if a call had such a success.
+function results.succeed_late(review, step)
+    local late = review.result_bytes and call('HGET', keys.results(review.name), 'late:' .. step.id)
+    if late then
+        late = decode(late)
+        results.succeed(review, step, late.payload, late.usage or upgrade.usage(late))
+    end
+    return late
+end
+
+local function discard_extraction(tenant, id, payload)
+    local key, review = (unpack_table(payload) or {}).text_key, records.review(tenant, id)
+    if keys.is_blob_of(tenant, key) and not (review and review.blob == key) then
+        call('UNLINK', key)
+    end
+end
+
+-- `outcome` is a result's, or `stashed` for a success whose payload waits here. `setback` is {code, message, wait_ms}.
 -- True if it changed the review.
-function operations.apply(tenant, context, result)
-    local review, step = runs.find(tenant, context, result)
-    if result.stashed and step then
-        result.payload = call('HGET', keys.results(review.name), 'stash:' .. step.id .. ':' .. result.attempt) or nil
-        result.stashed = not result.payload
+function results.apply(tenant, id, token, run, context, step_id, attempt, outcome, payload_place, usage, setback)
+    local review, step = runs.find(tenant, id, token, run, context, step_id)
+    local payload = enclosures.get(payload_place)
+    if outcome == 'stashed' and step then
+        payload = call('HGET', keys.results(review.name), 'stash:' .. step.id .. ':' .. attempt)
+        outcome = payload and 'done' or outcome
     end
     local is_open = step and steps.is_open(step)
-    if result.outcome == 'done' and not is_open then
-        set_aside(tenant, review, step, result)
-        return false
-    elseif result.outcome == 'done' and not result.stashed then
-        results.succeed(review, step, result)
-        return true
-    elseif not is_open or not is_current(step, result.attempt) then
+    if outcome == 'done' then
+        if is_open then
+            results.succeed(review, step, payload, usage)
+        elseif step_id == 'extract' then
+            discard_extraction(tenant, id, payload)
+        else
+            set_aside(review, step, payload, usage)
+        end
+        return is_open
+    elseif not is_open or not is_current(step, attempt) then
         return false
     end
 
-    count_usage(step, result)
-    if result.outcome == 'failed' then
-        results.fail(review, step, result.code, result.message)
-    elseif result.stashed then
+    count_usage(step, usage)
+    if outcome == 'failed' then
+        results.fail(review, step, setback.code, setback.message)
+    elseif outcome == 'stashed' then
         steps.rest(review, step, 0, { code = 'state_lost', message = 'Redis lost the answer in a failover' })
     else
-        step.attempts_used = (step.attempts_used or 0) + (result.outcome == 'retry' and 1 or 0)
-        steps.rest(review, step, result.wait_ms, { code = result.code, message = result.message })
+        step.attempts_used = (step.attempts_used or 0) + (outcome == 'retry' and 1 or 0)
+        steps.rest(review, step, setback.wait_ms, { code = setback.code, message = setback.message })
     end
     return true
 end
 
-function operations.stash(tenant, ref, payload)
-    local review = records.review(tenant, ref.review)
-    if review and review.token == ref.token and review.status ~= 'completed' then
-        runs.store_result(review, 'stash:' .. ref.step .. ':' .. ref.attempt, payload)
+function results.stash(tenant, id, token, step_id, attempt, payload_place)
+    local review = records.review(tenant, id)
+    if review and review.token == token and review.status ~= 'completed' then
+        runs.store_result(review, 'stash:' .. step_id .. ':' .. attempt, enclosures.get(payload_place))
     end
 end
 
--- `report` is {findings, counts}, or else {code, message} if the merge failed.
-function operations.finish(tenant, id, token, report)
-    local review = records.review(tenant, id)
+-- With a `cause` the merge has failed.
+function results.finish(tenant, id, token, report_place, counts, cause)
+    local review, report = records.review(tenant, id), enclosures.get(report_place)
     if not review or review.token ~= token or review.finished or review.open > 0 then
         return
-    elseif not report.findings then
-        return runs.finish(review, 'failed', report)
+    elseif cause then
+        return runs.finish(review, 'failed', cause)
     end
     runs.drop_results(review)
-    review.counts = report.counts
-    records.set_field(review, 'findings', report.findings)
-    admission.count_bytes(review, #report.findings)
+    review.counts = counts
+    records.set_field(review, 'report', report)
+    admission.count_bytes(review, #report)
     runs.list(review, 'incomplete', false)
     runs.finish(review, 'completed')
 end
 
 -- These messages are in Kafka: a step's id and its attempt, in turn. A claim or an abort may have come first.
-function operations.published(tenant, id, token, messages)
+function results.published(tenant, id, token, messages)
     local review = records.review(tenant, id)
-    for i = 1, review and review.token == token and review.open > 0 and #messages or 0, 2 do
+    if not review or review.token ~= token or review.open == 0 then
+        return
+    end
+    for i = 1, #messages, 2 do
         local step = records.step(review, messages[i])
         if step and step.state == 'due' and step.attempt == messages[i + 1] then
             step.state, step.due = 'queued', nil

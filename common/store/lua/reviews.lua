@@ -1,17 +1,19 @@
 -- reviews.lua: what callers of the API do. Each answers {verdict, review}; `stores` is absent for the whole tenant.
 
 local function answer(verdict, review, with_steps)
-    return { verdict = verdict, review = review and views.whole(review, with_steps) }
+    return { verdict = verdict, review = review and views.enclose(views.whole(review, with_steps)) or nil }
 end
 
 local function find_in_scope(tenant, stores, id)
     local review = records.review(tenant, id)
-    for _, store in ipairs(review and stores or {}) do
+    if not (review and stores) then
+        return review
+    end
+    for _, store in ipairs(stores) do
         if store == review.store then
             return review
         end
     end
-    return not stores and review or nil
 end
 
 -- A run may have no call to make. Producers don't merge, so the next sweep hands it to a merger.
@@ -24,21 +26,12 @@ end
 
 local function add_review(tenant, new, bytes)
     local token = tokens.mint(new.nonce)
+    -- With all that is about to be set, so that the table is made at its full size.
     local review = records.add_review(tenant, new.id, {
-        format = FORMAT,
-        first_token = token,
-        run = 0,
-        digest = new.digest,
-        plan = new.plan,
-        store = new.store,
-        open = 0,
-        bytes = 0,
-        blob = new.blob,
-        blob_size = new.blob_size,
-        has_text = new.fits_one_call or nil,
-        is_text = new.is_text or nil,
-        file_url = new.file_url,
-        has_callback = new.has_callback or nil,
+        status = false, run = 0, token = token, first_token = token, digest = new.digest, plan = new.plan,
+        store = new.store or false, blob = new.blob, blob_size = new.blob_size, file_url = new.file_url,
+        is_text = new.is_text, has_text = new.fits_one_call, has_callback = new.has_callback, deadline = false,
+        due = false, open = 0, bytes = 0,
     }, new.context, new.details)
     records.use_plan(new.plan, 1)
     admission.count_bytes(review, bytes)
@@ -48,26 +41,26 @@ local function add_review(tenant, new, bytes)
     if review.has_text then
         steps.add_calls(review)
     else
-        steps.add(review, 'extract', { lane = 'extract', tokens = 0 })
+        steps.add(review, 'extract', 'extract', 0)
     end
     advance(review)
     return review
 end
 
 local function answer_repeat(existing, digest, store)
-    if existing.digest == digest and existing.store == store then
+    if existing.digest == digest and existing.store == (store or false) then
         return answer('unchanged', existing)
     end
     return answer('conflict')
 end
 
-function operations.find_repeat(tenant, id, digest, store)
+function reviews.find_repeat(tenant, id, digest, store)
     local existing = records.review(tenant, id)
     return existing and answer_repeat(existing, digest, store) or answer('not_found')
 end
 
 -- The document is in Redis already, as a blob that will expire. `plan` comes along only once we have asked for it.
-function operations.create(tenant, new, limits, plan)
+function reviews.create(tenant, new, limits, plan)
     local existing = records.review(tenant, new.id)
     if existing and tokens.has_nonce(existing.first_token, new.nonce) then
         return answer('ok', existing)
@@ -90,7 +83,7 @@ function operations.create(tenant, new, limits, plan)
     return answer('ok', add_review(tenant, new, bytes))
 end
 
-function operations.get(tenant, stores, id, with_steps)
+function reviews.get(tenant, stores, id, with_steps)
     local review = find_in_scope(tenant, stores, id)
     if review and with_steps and not review.finished and not review.watched then
         review.watched = true
@@ -99,12 +92,12 @@ function operations.get(tenant, stores, id, with_steps)
     return answer(review and 'ok' or 'not_found', review, with_steps)
 end
 
-function operations.get_ended(tenant, stores, id, with_steps)
+function reviews.get_ended(tenant, stores, id, with_steps)
     local review = find_in_scope(tenant, stores, id)
-    return review and not review.finished and answer('unchanged') or operations.get(tenant, stores, id, with_steps)
+    return review and not review.finished and answer('unchanged') or reviews.get(tenant, stores, id, with_steps)
 end
 
-function operations.cancel(tenant, stores, id)
+function reviews.cancel(tenant, stores, id)
     local review = find_in_scope(tenant, stores, id)
     if not review then
         return answer('not_found')
@@ -120,15 +113,12 @@ local function rerun(review)
     local unfinished = {}
     for _, step in ipairs(steps.sorted(review)) do
         if step.state ~= 'done' and step.id ~= 'webhook' then
-            steps.open(review, step)
+            steps.reopen(review, step)
             unfinished[#unfinished + 1] = step
         end
     end
     for _, step in ipairs(unfinished) do
-        local late = review.result_bytes and call('HGET', keys.results(review.name), 'late:' .. step.id)
-        if late and steps.is_open(step) then
-            results.succeed(review, step, decode(late))
-        elseif steps.is_open(step) then
+        if steps.is_open(step) and not results.succeed_late(review, step) then
             steps.wait(review, step)
         end
     end
@@ -142,7 +132,7 @@ local function without_agent_gaps(gaps)
     return kept
 end
 
-function operations.retry(tenant, stores, id, nonce, deadline_ms, limits, file_url)
+function reviews.retry(tenant, stores, id, nonce, deadline_ms, limits, file_url)
     local review = find_in_scope(tenant, stores, id)
     if not review then
         return answer('not_found')
@@ -168,7 +158,7 @@ function operations.retry(tenant, stores, id, nonce, deadline_ms, limits, file_u
 end
 
 -- The tombstone tells the review's messages, and a repeat of this operation, that it was not lost.
-function operations.delete(tenant, stores, id, nonce)
+function reviews.delete(tenant, stores, id, nonce)
     local name, review = keys.name(tenant, id), find_in_scope(tenant, stores, id)
     if not review then
         return answer(tokens.has_nonce(call('GET', keys.tombstone(name)) or '', nonce) and 'ok' or 'not_found')
@@ -180,5 +170,5 @@ function operations.delete(tenant, stores, id, nonce)
     runs.leave_behind(review)
     runs.bury(name, tokens.mint(nonce, review.token))
     runs.erase(review)
-    return { verdict = 'ok', review = last_view }
+    return { verdict = 'ok', review = views.enclose(last_view) }
 end

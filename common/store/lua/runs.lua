@@ -1,8 +1,6 @@
 -- runs.lua: how a run of a review begins and ends. `runs.finish` is the only way out, for completion, failure, cancel
 -- and deadline alike, and setting `finished` there is the first-failure flag.
 
-local runs = {}
-
 local ABORT_KEEP_MS = 60000
 
 function runs.begin(review, token, deadline_ms)
@@ -18,8 +16,8 @@ function runs.merge(review, wait_ms)
         context = records.field(review, 'context'),
         id = review.id,
         token = review.token,
-        outline = records.plan(review.plan).outline,
-        results = stored,
+        outline = enclosures.add_once(records.plan(review.plan).outline),
+        results = stored and enclosures.add(stored),
     }
     review.repeat_at = now + wait_ms
     records.change(review)
@@ -27,8 +25,11 @@ function runs.merge(review, wait_ms)
 end
 
 local function abort_steps(review)
+    if review.open == 0 then
+        return
+    end
     local workers = {}
-    for _, step in ipairs(review.open > 0 and records.all_steps(review) or {}) do
+    for _, step in ipairs(records.all_steps(review)) do
         if steps.is_open(step) then
             if step.state == 'running' then
                 workers[step.worker] = true
@@ -49,10 +50,10 @@ end
 local function send_webhook(review)
     local step = records.step(review, 'webhook')
     if step then
-        steps.open(review, step)
+        steps.reopen(review, step)
         steps.wait(review, step)
     else
-        steps.add(review, 'webhook', { lane = 'webhook', tokens = 0 })
+        steps.add(review, 'webhook', 'webhook', 0)
     end
 end
 
@@ -78,8 +79,8 @@ function runs.retire_if_done(review)
     if review.finished and review.open == 0 and review.due then
         review.due, review.repeat_at = nil, nil
         records.change(review)
-        records.set_member(keys.due, review.name, false)
-        records.set_member(keys.texts, review.name, review.finished)
+        sets.put(keys.due, review.name, false)
+        sets.put(keys.texts, review.name, review.finished)
     end
 end
 
@@ -87,8 +88,8 @@ end
 function runs.leave_behind(review)
     ends.keep(review)
     abort_steps(review)
-    records.set_member(keys.texts, review.name, false)
-    records.set_member(keys.reports, review.name, false)
+    sets.put(keys.texts, review.name, false)
+    sets.put(keys.reports, review.name, false)
     review.finished, review.error, review.repeat_at = nil, nil, nil
     records.change(review)
 end
@@ -109,9 +110,10 @@ function runs.drop_results(review)
     end
 end
 
--- Keeps a blob from expiring, if it has arrived whole.
+-- Keeps a blob from expiring, if it has arrived whole. A compressed one comes in one piece.
 function runs.adopt_blob(key, size)
-    return call('STRLEN', key) == size and call('PERSIST', key) >= 0
+    local stored = call('STRLEN', key)
+    return (stored == size or (stored > 0 and keys.is_compressed(key))) and call('PERSIST', key) >= 0
 end
 
 function runs.drop_blob(review)
@@ -126,9 +128,9 @@ end
 -- `score` is 0 to list the review, and false to take it off.
 function runs.list(review, kind, score)
     local member = review.first_token .. review.id
-    records.set_member(keys.listing(kind, review.tenant), member, score)
+    sets.put(keys.listing(kind, review.tenant), member, score)
     if review.store then
-        records.set_member(keys.listing(kind, review.tenant, review.store), member, score)
+        sets.put(keys.listing(kind, review.tenant, review.store), member, score)
     end
 end
 
@@ -137,7 +139,7 @@ function runs.erase(review)
     runs.list(review, 'list', false)
     runs.list(review, 'incomplete', false)
     for _, key in ipairs({ keys.due, keys.texts, keys.reports }) do
-        records.set_member(key, review.name, false)
+        sets.put(key, review.name, false)
     end
     admission.count_bytes(review, -review.bytes)
     records.use_plan(review.plan, -1)
@@ -147,36 +149,35 @@ end
 -- Finding the run that a message is about
 
 function runs.bury(name, token)
-    call('SET', keys.tombstone(name), token, 'PX', settings.keep_report_ms)
+    call('SET', keys.tombstone(name), token, 'PX', records.settings.keep_report_ms)
 end
 
 local LOST = { code = 'state_lost', message = 'Redis lost this review, in a failover or a restart: submit it again' }
 
 -- A message about a run newer than any that we know, and too young to have expired, proves that Redis lost it.
-local function report_loss(review, tenant, context, ref)
-    local name, minted_us = keys.name(tenant, ref.review), tokens.time_us(ref.token)
+local function report_loss(review, tenant, id, token, run, context)
+    local name, minted_us = keys.name(tenant, id), tokens.time_us(token)
     local known = review and review.token or call('GET', keys.tombstone(name))
-    if (known and tokens.time_us(known) >= minted_us) or minted_us / 1000 < now - settings.keep_report_ms then
+    if (known and tokens.time_us(known) >= minted_us) or minted_us / 1000 < now - records.settings.keep_report_ms then
         return
     end
     if not review then
-        local head = { status = 'failed', token = ref.token, first_token = ref.token, run = ref.run }
-        head.finished, head.error = now, LOST
-        runs.bury(name, ref.token)
-        ends.announce_copy(views.of_head(ref.review, head, context), name, ref.token)
+        local head = { status = 'failed', token = token, first_token = token, run = run, finished = now, error = LOST }
+        runs.bury(name, token)
+        ends.announce_copy(views.of_head(id, head, context), name, token)
     elseif review.finished and review.status ~= 'completed' then
         runs.leave_behind(review)
-        review.run = max(review.run, ref.run - 1)
-        runs.begin(review, ref.token, 0)
+        review.run = max(review.run, run - 1)
+        runs.begin(review, token, 0)
         runs.finish(review, 'failed', { code = LOST.code, message = 'Redis lost this run in a failover: retry it' })
     end
 end
 
--- The review and step that `ref` names, if that run is the current one.
-function runs.find(tenant, context, ref)
-    local review = records.review(tenant, ref.review)
-    if review and review.token == ref.token then
-        return review, records.step(review, ref.step)
+-- The review and step that a message names, if its run is the current one.
+function runs.find(tenant, id, token, run, context, step_id)
+    local review = records.review(tenant, id)
+    if review and review.token == token then
+        return review, records.step(review, step_id)
     end
-    report_loss(review, tenant, context, ref)
+    report_loss(review, tenant, id, token, run, context)
 end

@@ -3,12 +3,9 @@
 -- A step's id says what it is, so that the same step has the same id even if Redis forgets it and makes it again:
 -- `extract`, `webhook`, AGENT.PART for a first stage, and AGENT.PART.DIGEST for a second one, after its checks.
 
-local steps = {}
-
 local BYTES_PER_TOKEN = 3
 local ANSWER_TOKENS = 1000
 local MAX_HISTORY_BYTES = 1500 -- past it, only the end is noted
-local MOMENT = '<sds' -- state, time, code
 
 local open_states = { held = true, due = true, queued = true, running = true, resting = true }
 
@@ -22,20 +19,12 @@ end
 
 function steps.note(review, step, state, code)
     if #step.history < MAX_HISTORY_BYTES or not open_states[step.state] then
-        step.history = step.history .. struct.pack(MOMENT, state, now, code or '')
+        step.history = formats.add_moment(step.history, state, code)
     end
     records.change_step(review, step)
-    outbox.note_progress(review)
-end
-
-function steps.history(step)
-    local moments, at = {}, 1
-    while at <= #step.history do
-        local state, time_ms, code
-        state, time_ms, code, at = struct.unpack(MOMENT, step.history, at)
-        moments[#moments + 1] = { state = state, at = time_ms, code = code ~= '' and code or nil }
+    if review.watched then
+        outbox.note_progress(review)
     end
-    return moments
 end
 
 -- Sends a step that has no permit to the gate.
@@ -45,18 +34,24 @@ function steps.wait(review, step)
     steps.note(review, step, 'waiting')
 end
 
--- Counts a step, new or ended, among those that its review waits for. The caller then sends it on or closes it.
-function steps.open(review, step)
+-- Counts a step that has ended among those that its review waits for. The caller then sends it on or closes it.
+function steps.reopen(review, step)
     step.state, step.attempts_used, step.restarts, step.cause = 'resting', nil, nil, nil
     review.open = review.open + 1
     records.change(review)
 end
 
-function steps.add(review, id, step)
-    step.id, step.attempt, step.history = id, 0, ''
-    review.steps[id] = step
+-- `reading` has a call's `part`, `part_number` and `part_count`, if the text is split.
+function steps.add(review, id, lane, token_count, agent, reading, checks)
+    local step = {
+        id = id, state = 'resting', lane = lane, tokens = token_count, agent = agent, attempt = 0, history = '',
+        since = now, due = false,
+    }
+    if reading and reading.part then
+        step.part, step.part_number, step.part_count = reading.part, reading.part_number, reading.part_count
+    end
+    step.checks, review.steps[id], review.open = checks, step, review.open + 1
     admission.count_bytes(review, admission.STEP_BYTES)
-    steps.open(review, step)
     steps.wait(review, step)
 end
 
@@ -88,17 +83,12 @@ end
 function steps.add_calls(review, splits)
     for index, agent in ipairs(records.plan(review.plan).agents) do
         local parts = splits and splits[agent.lane]
+        agent.whole_step = agent.whole_step or index .. '.1' -- kept, since Lua formats a number slowly
         for number = 1, agent.skipped and 0 or parts and #parts or 1 do
-            local part = parts and parts[number]
-            local bytes = (part and part[2] or review.blob_size) + agent.prompt_bytes
-            steps.add(review, index .. '.' .. number, {
-                agent = index,
-                lane = agent.lane,
-                tokens = floor(bytes / BYTES_PER_TOKEN) + ANSWER_TOKENS,
-                part = part,
-                part_number = parts and number,
-                part_count = parts and #parts,
-            })
+            local reading = parts and { part = parts[number], part_number = number, part_count = #parts }
+            local bytes = (reading and reading.part[2] or review.blob_size) + agent.prompt_bytes
+            local id = parts and index .. '.' .. number or agent.whole_step
+            steps.add(review, id, agent.lane, floor(bytes / BYTES_PER_TOKEN) + ANSWER_TOKENS, index, reading)
         end
     end
 end
@@ -108,15 +98,7 @@ function steps.add_second_stage(review, first, chosen)
     for from = 1, #chosen, max(batch, 1) do
         local checks = { unpack(chosen, from, min(from + batch - 1, #chosen)) }
         local id = first.id .. '.' .. string.sub(redis.sha1hex(from .. table.concat(checks, '\t')), 1, 12)
-        steps.add(review, id, {
-            agent = first.agent,
-            lane = first.lane,
-            tokens = first.tokens,
-            part = first.part,
-            part_number = first.part_number,
-            part_count = first.part_count,
-            checks = checks,
-        })
+        steps.add(review, id, first.lane, first.tokens, first.agent, first, checks)
     end
 end
 

@@ -1,5 +1,7 @@
 -- sweep.lua: whatever is overdue. Every merger sweeps a few times a second, and each sweep does a bounded share.
 
+local fleet = records.fleet
+
 local SWEEP_LIMIT = 200 -- of each kind
 local STALL_MS = 2000 -- a longer gap between sweeps may have been Redis's own
 -- A suspect step is sent again once the mergers have been caught up for this long: longer than a Kafka session, so
@@ -34,7 +36,7 @@ end
 local function visit(name)
     local review = records.review(keys.split_name(name))
     if not review then
-        return records.set_member(keys.due, name, false)
+        return sets.put(keys.due, name, false)
     elseif not review.finished and review.deadline <= now then
         local waiting = views.waiting(review)
         local message = 'the review did not end by its deadline' .. (waiting and '; ' .. waiting.message or '')
@@ -56,17 +58,17 @@ local function visit(name)
 end
 
 local function expire_text(name)
-    records.set_member(keys.texts, name, false)
+    sets.put(keys.texts, name, false)
     local review = records.review(keys.split_name(name))
     if review then
         runs.drop_blob(review)
         runs.drop_results(review)
-        records.set_member(keys.reports, name, review.finished)
+        sets.put(keys.reports, name, review.finished)
     end
 end
 
 local function expire_report(name)
-    records.set_member(keys.reports, name, false)
+    sets.put(keys.reports, name, false)
     local review = records.review(keys.split_name(name))
     if review then
         ends.keep(review)
@@ -81,7 +83,7 @@ local function revoke_leases()
     for _, worker in ipairs(overdue(keys.workers, now)) do
         local held = call('HRANDFIELD', keys.holdings(worker), budget, 'WITHVALUES')
         for i = 1, #held, 2 do
-            guarded(claims.revoke, worker, tonumber(held[i]), decode(held[i + 1]))
+            guarded(claims.revoke, worker, tonumber(held[i]), records.unpack_holding(held[i + 1]))
         end
         budget = budget - #held / 2
         if budget == 0 then
@@ -110,7 +112,8 @@ local function requeue(cursor, at_once)
                 step.state, step.attempt, step.suspect_since = 'due', step.attempt + 1, nil
                 outbox.add_call(review, step, 0)
                 count = count + 1
-            elseif step.state == 'queued' or step.state == 'running' then
+            elseif step.state == 'due' or step.state == 'queued' or step.state == 'running' then
+                -- One that looks due may have been consumed long since, with only `published` yet to come.
                 claims.suspect(review, step)
                 count = count + 1
             end
@@ -137,41 +140,41 @@ local function recover_from_failover()
 end
 
 local function for_each_overdue(key, by, action)
-    records.write_members()
+    sets.write()
     for _, name in ipairs(overdue(key, by)) do
         if not guarded(action, name) then
-            records.set_member(key, name, by + 60000) -- so that what we cannot read does not crowd out the rest
+            sets.put(key, name, by + 60000) -- so that what we cannot read does not crowd out the rest
         end
     end
 end
 
-function operations.sweep(caught_up, reconnected)
-    local elapsed_ms = now - (fleet.swept_at or 0)
+function sweep.sweep(caught_up, reconnected)
+    local elapsed_ms = now - fleet.last_sweep
     local was_away = elapsed_ms > STALL_MS or elapsed_ms < 0
     if was_away then
         -- Workers could not renew their leases either, so they get a whole one to come back.
-        fleet.leases_safe_until = now + settings.lease_ms
+        fleet.leases_safe_until = now + records.settings.lease_ms
     end
     if was_away or not caught_up then
         fleet.behind_at = now
     end
-    fleet.swept_at = now
+    fleet.last_sweep = now
     records.change_fleet()
 
-    if reconnected or fleet.requeue_cursor then
+    if reconnected or fleet.requeue_cursor or not fleet.run_id then
         recover_from_failover()
     end
     local dead = now >= fleet.leases_safe_until and revoke_leases() or {}
     for_each_overdue(keys.due, now, visit)
-    for_each_overdue(keys.texts, now - min(settings.keep_text_ms, settings.keep_report_ms), expire_text)
-    for_each_overdue(keys.reports, now - settings.keep_report_ms, expire_report)
+    for_each_overdue(keys.texts, now - min(records.settings.keep_text_ms, records.settings.keep_report_ms), expire_text)
+    for_each_overdue(keys.reports, now - records.settings.keep_report_ms, expire_report)
     for_each_overdue(keys.ends, now, ends.announce_again)
     gate.tick(max(elapsed_ms, 0))
     return { has_more = has_more, needs_limits = not fleet.is_configured, dead_workers = dead }
 end
 
-function operations.requeue(cursor)
-    records.write_members()
+function sweep.requeue(cursor)
+    sets.write()
     local next_cursor, count = requeue(cursor, true)
     return { cursor = next_cursor, steps = count }
 end

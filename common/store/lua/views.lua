@@ -1,6 +1,10 @@
 -- views.lua: a review on its way to view.c. The stored fields go as they are, since C adds them up far faster than we.
 
-local views = {}
+-- Once, as it joins the reply.
+function views.enclose(view)
+    view.fields, view.outline = enclosures.add(view.fields), view.outline and enclosures.add_once(view.outline)
+    return view
+end
 
 function views.summary(review)
     records.write_review(review)
@@ -15,7 +19,7 @@ end
 
 -- For a review that Redis has lost: all that a message tells of it.
 function views.of_head(id, head, context)
-    return { id = id, fields = { 'head', encode(head), 'context', context } }
+    return { id = id, fields = { 'head', formats.pack_head(head), 'context', context } }
 end
 
 local worker_count
@@ -48,7 +52,7 @@ end
 
 -- Whether any step could have such a cause, which saves reading them.
 local function may_be_waiting(review)
-    for _, lane in pairs(fleet.lanes) do
+    for _, lane in pairs(records.fleet.lanes) do
         if lane.hold or lane.held > 0 then
             return true
         end
@@ -57,11 +61,14 @@ local function may_be_waiting(review)
 end
 
 function views.waiting(review)
+    if review.finished or not may_be_waiting(review) then
+        return nil
+    end
     local best_rank, best = 0, nil
-    for _, step in ipairs(not review.finished and may_be_waiting(review) and records.all_steps(review) or {}) do
+    for _, step in ipairs(records.all_steps(review)) do
         local rank, code, message = waiting_cause(review, step)
         if rank and rank > best_rank then
-            best_rank, best = rank, { code = code, message = message, endpoint = step.agent and step.lane }
+            best_rank, best = rank, { code = code, message = message, endpoint = step.agent and step.lane or nil }
         end
     end
     return best
@@ -75,7 +82,7 @@ local function timeline(review, agents)
             agent = step.agent and agents[step.agent].name,
             stage = step.agent and (step.checks and 2 or 1),
             part = step.agent and (step.part_number or 1),
-            history = steps.history(step),
+            history = formats.moments(step.history),
         }
     end
     return list
@@ -83,12 +90,9 @@ end
 
 function views.whole(review, with_steps)
     local plan = records.plan(review.plan)
-    records.write_review(review)
-    return {
-        id = review.id,
-        fields = call('HGETALL', review.key),
-        outline = plan.outline,
-        waiting = views.waiting(review),
-        steps = with_steps and timeline(review, plan.agents) or nil,
-    }
+    local view = { id = review.id, fields = records.fields(review), outline = plan.outline, waiting = views.waiting(review) }
+    if with_steps then
+        view.steps = timeline(review, plan.agents)
+    end
+    return view
 end

@@ -1,28 +1,8 @@
--- fleet.lua: the fleet as a whole: its limits, and what waits where.
+-- backlog.lua: what waits where, and why.
+
+local fleet = records.fleet
 
 local MAX_TENANTS_SHOWN = 1000
-
--- `lanes` and `tenants` hold limits by name. A lane that is no longer configured keeps its limits, so its steps get as
--- far as a worker, which says what is wrong.
-function operations.configure(replace, new_settings, lanes, tenant_limits_by_id)
-    if replace or not fleet.settings then
-        call('UNLINK', keys.tenant_limits)
-        for tenant, limits in pairs(tenant_limits_by_id) do
-            call('HSET', keys.tenant_limits, tenant, encode(limits))
-        end
-        new_settings.has_tenant_limits = next(tenant_limits_by_id) ~= nil
-        fleet.settings, settings = new_settings, new_settings
-        fleet.is_configured = replace
-    end
-    for name, limits in pairs(lanes) do
-        local lane = gate.lane(name)
-        if replace or not lane.limits then
-            lane.limits = limits
-            gate.recall(name, true)
-        end
-    end
-    records.change_fleet()
-end
 
 local function wait_since(key, tenant)
     local score = tenant and call('ZSCORE', key, tenant) or not tenant and call('ZRANGE', key, 0, 0, 'WITHSCORES')[2]
@@ -58,14 +38,14 @@ local function tenants_at(name, lane)
     return shown
 end
 
-function operations.backlog(with_tenants)
-    local backlog = { pending = fleet.pending, bytes = fleet.bytes, workers = 0, slots = 0, lanes = {} }
-    backlog.used_bytes, backlog.max_bytes = admission.memory()
+function backlog.backlog(with_tenants)
+    local total = { pending = fleet.pending, bytes = fleet.bytes, workers = 0, slots = 0, lanes = {} }
+    total.used_bytes, total.max_bytes = admission.memory()
     for _, worker in ipairs(call('ZRANGEBYSCORE', keys.workers, now, '+inf')) do
-        backlog.workers, backlog.slots = backlog.workers + 1, backlog.slots + (call('HGET', keys.slots, worker) or 0)
+        total.workers, total.slots = total.workers + 1, total.slots + (call('HGET', keys.slots, worker) or 0)
     end
     for name, lane in pairs(fleet.lanes) do
-        backlog.lanes[#backlog.lanes + 1] = {
+        total.lanes[#total.lanes + 1] = {
             name = name,
             is_endpoint = name ~= 'extract' and name ~= 'webhook',
             max_in_flight = lane.limits and lane.limits.max_in_flight,
@@ -79,8 +59,8 @@ function operations.backlog(with_tenants)
             tenants = with_tenants and lane.held + lane.queued + lane.running > 0 and tenants_at(name, lane),
         }
     end
-    table.sort(backlog.lanes, function(a, b)
+    table.sort(total.lanes, function(a, b)
         return a.name < b.name
     end)
-    return backlog
+    return total
 end

@@ -1,0 +1,30 @@
+-- sets.lua: changes to sorted sets are gathered, so that a batch costs two commands for each set.
+
+local changes_by_key = {}
+
+-- `score` is false to remove the member.
+function sets.put(key, member, score)
+    local changes = changes_by_key[key]
+    if not changes then
+        changes = {}
+        changes_by_key[key] = changes
+    end
+    changes[member] = score
+end
+
+-- Also ahead of the batch's end, for an operation that reads one.
+function sets.write()
+    for key, changes in pairs(changes_by_key) do
+        local kept, count, removed = {}, 0, {}
+        for member, score in pairs(changes) do
+            if score then
+                kept[count + 1], kept[count + 2], count = score, member, count + 2
+            else
+                removed[#removed + 1] = member
+            end
+        end
+        call_in_chunks('ZADD', key, kept, count)
+        call_in_chunks('ZREM', key, removed, #removed)
+    end
+    changes_by_key = {}
+end
