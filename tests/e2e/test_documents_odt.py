@@ -29,6 +29,10 @@ STYLES = (
     + f"<outline-style>{level(1, 'I', element='outline-level-style')}</outline-style>"
     + '<style name="gone"><text-properties text-line-through-style="solid"/></style>'
     + '<style name="heir" parent-style-name="gone"/>'
+    + '<style name="twin" family="paragraph"><text-properties text-line-through-type="double"/></style>'
+    + '<style name="twin" family="text"><text-properties text-line-through-style="none"/></style>'
+    + '<style name="twin" family="table"/>'
+    + '<style name="unseen" family="text"><text-properties display="none"/></style>'
 )
 X = item("")
 CASES = {
@@ -53,17 +57,32 @@ CASES = {
         "V x|VI x|I x",
     ),
     "struck by a named style": ('<p>in <span style-name="heir">ninety</span> days</p>', "in ~~ninety~~ days"),
+    "one name in two families": (
+        '<p style-name="twin">ninety <span style-name="twin">ten</span></p>',
+        "~~ninety~~ ten",
+    ),
+    "hidden by a style": ('<p>Pay <span style-name="unseen">double</span></p>', "Pay double"),
     "hidden": ('<p>Pay <hidden-text string-value="double"/></p>', "Pay double"),
 }
+
+
+def read(body, styles):
+    members = {
+        "META-INF/manifest.xml": "<manifest/>",
+        "styles.xml": f"<document-styles><styles>{styles}</styles></document-styles>",
+        "content.xml": f"<document-content><body><text>{body}</text></body></document-content>",
+    }
+    result = extract(archive(members))
+    assert result["gaps"] == []
+    return result["text"].strip().replace("\n\n", "|")
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_it_reads_as_it_is_shown(name):
     body, expected = CASES[name]
-    members = {
-        "META-INF/manifest.xml": "<manifest/>",
-        "styles.xml": f"<document-styles><styles>{STYLES}</styles></document-styles>",
-        "content.xml": f"<document-content><body><text>{body}</text></body></document-content>",
-    }
-    result = extract(archive(members))
-    assert (result["text"].strip().replace("\n\n", "|"), result["gaps"]) == (expected, [])
+    assert read(body, STYLES) == expected
+
+
+def test_the_default_style_can_strike_out():
+    default = '<default-style family="paragraph"><text-properties text-line-through-style="solid"/></default-style>'
+    assert read('<p>ninety <span style-name="twin">ten</span></p>', STYLES + default) == "~~ninety~~ ten"

@@ -176,6 +176,60 @@ def test_struck_out_words_do_not_pass_for_terms():
     ]
 
 
+def style(name, settings="", parent=None, more=""):
+    based_on = f'<w:basedOn w:val="{parent}"/>' if parent else ""
+    return f'<w:style w:styleId="{name}" {more}>{based_on}<w:rPr>{settings}</w:rPr></w:style>'
+
+
+STRIKE, NO_STRIKE = "<w:strike/>", '<w:strike w:val="0"/>'
+STYLES = (
+    style("on", STRIKE)
+    + style("heir", parent="on")
+    + style("again", STRIKE, parent="on")
+    + style("off", NO_STRIKE, parent="on")
+    + style("double", "<w:dstrike/>")
+    + style("single", '<w:dstrike w:val="false"/>')
+    + style("ring", parent="ring")
+    + style("hidden", "<w:vanish/>")
+)
+STRUCK_BY_DEFAULT = f"<w:docDefaults><w:rPrDefault><w:rPr>{STRIKE}</w:rPr></w:rPrDefault></w:docDefaults>"
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_struck"),
+    [
+        ({"run": "on"}, True),
+        ({"block": "heir"}, True),
+        ({"grid": "on"}, True),
+        ({"run": "again"}, True),
+        ({"run": "off"}, False),
+        ({"run": "ring"}, False),
+        ({"block": "on", "run": "on"}, False),
+        ({"block": "on", "run": "off"}, True),
+        ({"grid": "on", "block": "on", "run": "on"}, True),
+        ({"block": "on", "own": NO_STRIKE}, False),
+        ({"block": "on", "own": STRIKE}, True),
+        ({"block": "double", "run": "double"}, True),
+        ({"block": "double", "run": "single"}, False),
+        ({"more": STRUCK_BY_DEFAULT}, True),
+        ({"more": STRUCK_BY_DEFAULT, "block": "off"}, False),
+        ({"more": STRUCK_BY_DEFAULT, "block": "on", "run": "on"}, True),
+        ({"more": style("Normal", STRIKE, more='w:type="paragraph" w:default="1"')}, True),
+        ({"block": "hidden"}, False),
+        ({"run": "hidden"}, False),
+        ({"own": "<w:vanish/>"}, False),
+    ],
+)
+def test_styles_strike_words_out_and_hide_none(settings, is_struck):
+    def named(element, key):
+        return f'<w:{element} w:val="{settings[key]}"/>' if key in settings else ""
+
+    words = f"<w:r><w:rPr>{named('rStyle', 'run')}{settings.get('own', '')}</w:rPr><w:t>ninety</w:t></w:r>"
+    cell = paragraph(words, properties=named("pStyle", "block"))
+    body = f"<w:tbl><w:tblPr>{named('tblStyle', 'grid')}</w:tblPr><w:tr><w:tc>{cell}</w:tc></w:tr></w:tbl>"
+    assert lines(docx(body, styles=settings.get("more", "") + STYLES)) == ["~~ninety~~" if is_struck else "ninety"]
+
+
 def test_the_words_in_a_picture_are_read():
     result = extract(
         docx(paragraph("See below.") + paragraph(DRAWING), image=picture("The penalty is ten percent.", "-png"))

@@ -19,7 +19,9 @@ struct docx {
     struct reading *reading;
     struct prose *prose;
     struct numbering *numbering;
-    const struct docx_part *part;               /* the one being walked */
+    const struct docx_styles *styles;
+    const struct xml *table_properties, *paragraph_properties; /* of those being walked */
+    const struct docx_part *part;                              /* the one being walked */
     GPtrArray *floating;                        /* of the current paragraph; they follow it, to keep it whole */
     GPtrArray *notes[G_N_ELEMENTS(note_kinds)]; /* the ids referred to, in order */
     bool is_joined;                             /* the break before this paragraph was deleted */
@@ -87,7 +89,10 @@ static void walk_paragraph(struct docx *docx, const struct xml *paragraph)
 
     GPtrArray *outer = docx->floating;
     g_autoptr(GPtrArray) floating = docx->floating = g_ptr_array_new();
+    const struct xml *outer_properties = docx->paragraph_properties;
+    docx->paragraph_properties = properties;
     walk_children(docx, paragraph);
+    docx->paragraph_properties = outer_properties;
     docx->floating = NULL;
     for (unsigned i = 0; i < floating->len; i++) {
         docx->is_joined = false;
@@ -119,7 +124,10 @@ static void walk_cells(struct docx *docx, const struct xml *parent, unsigned *co
 static void walk_table(struct docx *docx, const struct xml *table)
 {
     prose_break(docx->prose, PROSE_PARAGRAPH);
+    const struct xml *outer_properties = docx->table_properties;
+    docx->table_properties = xml_child(table, "tblPr");
     walk_children(docx, table);
+    docx->table_properties = outer_properties;
     prose_break(docx->prose, PROSE_PARAGRAPH);
     docx->is_joined = false;
 }
@@ -133,9 +141,8 @@ static void walk_row(struct docx *docx, const struct xml *row)
 
 static void walk_run(struct docx *docx, const struct xml *run)
 {
-    const struct xml *properties = xml_child(run, "rPr");
-    prose_strike(docx->prose,
-                 docx_is_on(xml_child(properties, "strike")) || docx_is_on(xml_child(properties, "dstrike")));
+    const struct xml *properties[] = {docx->table_properties, docx->paragraph_properties, xml_child(run, "rPr")};
+    prose_strike(docx->prose, docx_styles_strike(docx->styles, properties));
     walk_children(docx, run);
     prose_strike(docx->prose, false);
 }
@@ -298,12 +305,14 @@ static void read_notes(struct docx *docx, size_t kind)
 static void read_main_part(struct reading *reading, const struct docx_part *part)
 {
     g_autofree char *definitions = docx_part_by_type(part, "numbering");
-    g_autofree char *styles = definitions ? docx_part_by_type(part, "styles") : NULL;
+    g_autofree char *styles_name = docx_part_by_type(part, "styles");
+    struct docx_styles styles;
+    docx_styles_init(&styles, package_xml(part->package, styles_name));
     struct docx docx = {
         .reading = reading,
         .prose = &reading->prose,
-        .numbering =
-            numbering_new(reading, package_xml(part->package, definitions), package_xml(part->package, styles)),
+        .numbering = numbering_new(reading, package_xml(part->package, definitions), &styles),
+        .styles = &styles,
         .part = part,
         .notes = {g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new()},
     };
@@ -316,6 +325,7 @@ static void read_main_part(struct reading *reading, const struct docx_part *part
     for (size_t kind = 0; kind < G_N_ELEMENTS(note_kinds); kind++)
         g_ptr_array_unref(docx.notes[kind]);
     numbering_free(docx.numbering);
+    docx_styles_clear(&styles);
 }
 
 void docx_read(struct reading *reading, struct package *package)

@@ -1,7 +1,6 @@
 #include "worker/document/docx_numbering.h"
 
 #define LEVEL_COUNT 9
-#define MAX_STYLE_CHAIN 32 /* styles can be based on each other in a ring */
 
 struct counters {
     unsigned values[LEVEL_COUNT];
@@ -20,21 +19,21 @@ struct list {
     const struct xml *num, *abstract;
 };
 
-struct numbering *numbering_new(struct reading *reading, const struct xml *definitions, const struct xml *styles)
+struct numbering *numbering_new(struct reading *reading, const struct xml *definitions,
+                                const struct docx_styles *styles)
 {
     struct numbering *numbering = g_new(struct numbering, 1);
     *numbering = (struct numbering){
         .reading = reading,
         .nums = g_hash_table_new(g_str_hash, g_str_equal),
         .abstracts = g_hash_table_new(g_str_hash, g_str_equal),
-        .styles = g_hash_table_new(g_str_hash, g_str_equal),
+        .styles = g_hash_table_ref(styles->by_id),
         .counters = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .used_overrides = g_hash_table_new(NULL, NULL),
         .label = g_string_new(NULL),
     };
     xml_index(numbering->nums, definitions, "num", "numId");
     xml_index(numbering->abstracts, definitions, "abstractNum", "abstractNumId");
-    xml_index(numbering->styles, styles, "style", "styleId");
     return numbering;
 }
 

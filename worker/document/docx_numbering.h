@@ -5,31 +5,15 @@
  */
 #pragma once
 
+#include "worker/document/docx_styles.h"
 #include "worker/document/reading.h"
-#include "worker/document/xml.h"
 
 struct numbering;
 
-/* The roots of the two parts; either may be NULL. */
-struct numbering *numbering_new(struct reading *reading, const struct xml *definitions, const struct xml *styles);
+/* `definitions` is the root of the numbering part, or NULL. */
+struct numbering *numbering_new(struct reading *reading, const struct xml *definitions,
+                                const struct docx_styles *styles);
 void numbering_free(struct numbering *numbering);
 
 /* Counts the paragraph with these properties. Its label, such as "1.2 " or "", is valid until the next call. */
 const char *numbering_next(struct numbering *numbering, const struct xml *properties);
-
-/* Word keeps nearly every setting as <name w:val="..."/>. */
-static inline const char *docx_value(const struct xml *parent, const char *name)
-{
-    return xml_attribute(xml_child(parent, name), "val");
-}
-
-static inline int docx_number(const struct xml *parent, const char *name, int absent)
-{
-    return xml_number(xml_child(parent, name), "val", absent);
-}
-
-static inline bool docx_is_on(const struct xml *setting)
-{
-    const char *value = xml_attribute(setting, "val");
-    return setting && (!value || g_strv_contains((const char *const[]){"1", "true", "on", NULL}, value));
-}

@@ -1,6 +1,6 @@
 #include "worker/document/docx_symbol.h"
 
-#include "worker/document/docx_numbering.h"
+#include "worker/document/docx_styles.h"
 
 /* The symbols on which a contract's meaning can turn. */
 static const struct {

@@ -12,12 +12,17 @@ enum note_kind {
 };
 static const char *const note_words[NOTE_KIND_COUNT] = {"Footnote", "Endnote", "Comment"};
 
+struct styles {
+    GHashTable *of_paragraphs, *of_text; /* struct xml by name, which is unique only in its family */
+    const struct xml *paragraph_defaults;
+};
+
 struct odt {
     struct reading *reading;
     struct prose *prose;
     struct package *package;
     struct odt_numbering *numbering;
-    GHashTable *styles;                /* struct xml by name */
+    const struct styles *styles;
     GPtrArray *notes[NOTE_KIND_COUNT]; /* struct xml */
 };
 
@@ -30,14 +35,21 @@ static void refer_to_note(struct odt *odt, enum note_kind kind, const struct xml
     prose_refer(odt->prose, note_words[kind], odt->notes[kind]->len);
 }
 
+/* A line has a style, such as "solid", and a type, such as "double". Either can say that there is none. */
 static bool is_struck(const struct odt *odt, const struct xml *node, bool is_struck_around)
 {
-    const struct xml *style = xml_lookup(odt->styles, xml_attribute(node, "style-name"));
-    for (int i = 0; style && i < MAX_STYLE_CHAIN; i++) {
-        const char *line = xml_attribute(xml_child(style, "text-properties"), "text-line-through-style");
-        if (line)
-            return !g_str_equal(line, "none");
-        style = xml_lookup(odt->styles, xml_attribute(style, "parent-style-name"));
+    bool is_paragraph = xml_is_any(node, "p", "h");
+    GHashTable *family = is_paragraph ? odt->styles->of_paragraphs : odt->styles->of_text;
+    const struct xml *style = xml_lookup(family, xml_attribute(node, "style-name"));
+    const struct xml *last_resort = is_paragraph ? odt->styles->paragraph_defaults : NULL;
+    for (int i = 0; (style || last_resort) && i < MAX_STYLE_CHAIN; i++) {
+        style = style ? style : g_steal_pointer(&last_resort);
+        const struct xml *properties = xml_child(style, "text-properties");
+        const char *line = xml_attribute(properties, "text-line-through-style");
+        const char *type = xml_attribute(properties, "text-line-through-type");
+        if (line || type)
+            return g_strcmp0(line, "none") != 0 && g_strcmp0(type, "none") != 0;
+        style = xml_lookup(family, xml_attribute(style, "parent-style-name"));
     }
     return is_struck_around;
 }
@@ -198,13 +210,32 @@ static void read_notes(struct odt *odt, enum note_kind kind)
     }
 }
 
-/* Each of the two files has automatic styles of its own, and their names may be the same. */
-static GHashTable *index_styles(const struct xml *styles, const struct xml *file)
+static void add_styles(struct styles *styles, const struct xml *parent)
 {
-    GHashTable *index = g_hash_table_new(g_str_hash, g_str_equal);
-    xml_index(index, xml_child(styles, "styles"), "style", "name");
-    xml_index(index, xml_child(file, "automatic-styles"), "style", "name");
-    return index;
+    XML_EACH (style, parent) {
+        const char *name = xml_attribute(style, "name"), *family = xml_attribute(style, "family");
+        bool is_of_paragraphs = g_strcmp0(family, "paragraph") == 0;
+        if (is_of_paragraphs && xml_is(style, "default-style"))
+            styles->paragraph_defaults = style;
+        else if (name && xml_is(style, "style") && (is_of_paragraphs || !family || g_str_equal(family, "text")))
+            g_hash_table_insert(is_of_paragraphs ? styles->of_paragraphs : styles->of_text, (char *)name,
+                                (void *)style);
+    }
+}
+
+/* Each of the two files has automatic styles of its own, and their names may be the same. */
+static struct styles index_styles(const struct xml *common, const struct xml *file)
+{
+    struct styles styles = {g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_new(g_str_hash, g_str_equal), NULL};
+    add_styles(&styles, xml_child(common, "styles"));
+    add_styles(&styles, xml_child(file, "automatic-styles"));
+    return styles;
+}
+
+static void clear_styles(struct styles *styles)
+{
+    g_hash_table_unref(styles->of_paragraphs);
+    g_hash_table_unref(styles->of_text);
 }
 
 void odt_read(struct reading *reading, struct package *package)
@@ -220,20 +251,22 @@ void odt_read(struct reading *reading, struct package *package)
         return;
     }
     const struct xml *styles = package_xml(package, "styles.xml");
-    g_autoptr(GHashTable) body_styles = index_styles(styles, content);
-    g_autoptr(GHashTable) margin_styles = index_styles(styles, styles);
-    struct odt odt = {reading,       &reading->prose,
-                      package,       odt_numbering_new(reading, styles, content),
-                      margin_styles, {g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new()}};
+    struct styles body_styles = index_styles(styles, content);
+    struct styles margin_styles = index_styles(styles, styles);
+    struct odt odt = {reading,        &reading->prose,
+                      package,        odt_numbering_new(reading, styles, content),
+                      &margin_styles, {g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new()}};
     read_margins(&odt, styles, "header", "[Header] ");
-    odt.styles = body_styles;
+    odt.styles = &body_styles;
     walk_blocks(&odt, body, (struct odt_place){0});
     for (enum note_kind kind = 0; kind < NOTE_KIND_COUNT; kind++)
         read_notes(&odt, kind);
-    odt.styles = margin_styles;
+    odt.styles = &margin_styles;
     read_margins(&odt, styles, "footer", "[Footer] ");
 
     for (enum note_kind kind = 0; kind < NOTE_KIND_COUNT; kind++)
         g_ptr_array_unref(odt.notes[kind]);
     odt_numbering_free(odt.numbering);
+    clear_styles(&body_styles);
+    clear_styles(&margin_styles);
 }
