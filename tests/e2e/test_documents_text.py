@@ -84,14 +84,26 @@ def test_a_false_declaration_is_named(label):
     assert f"as {label}, which it declares" in refusal(f"<meta charset={label}>{CHINESE}".encode("gb18030"))
 
 
-@pytest.mark.parametrize("text", ["Party A: 甲方\n", "Price: 5 元\n", "第一条 付款\n"])
-def test_an_assumed_encoding_is_named(text):
-    content = text.encode("gb18030")
-    if run("extract", "-", input=content, text=False, check=False).returncode:
-        assert "encoding is not UTF-8 and cannot be told" in refusal(content)
-    else:
-        result = extract(content)
-        assert result["text"] == content.decode(result["document"]["encoding"])
+@pytest.mark.parametrize(
+    "text", ["Party A: 甲方", "Price: 5 元", "第一条 付款", "Signed: 朱镕基", "Name: 鑫", "A和B", "合約", "一千", "㐀"]
+)
+def test_a_short_chinese_text_is_read_rightly_or_called_ambiguous(text):
+    done = run("extract", "-", input=text.encode("gb18030"), text=False, check=False)
+    assert done.stdout.decode() == text or b"to tell GB18030 (Chinese) from" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *((text, "utf-8") for text in ("café", "5 μm at 20 °C", "§ 5, £9", "Hawaiʻi", "тест", "\ufeffԪ")),
+        *((text, "cp1252") for text in ("Herr Müller zahlt die Miete.", "The buyer doesn’t pay.")),
+        ("Załącznik do umowy", "cp1250"),
+        ("買主は代金を支払うものとする。", "euc-jp"),
+        ("買方應於收到發票後三十日內付款。", "big5"),
+    ],
+)
+def test_other_short_texts_are_not_taken_for_chinese(text, encoding):
+    assert extract(text.encode(encoding))["text"] == text.lstrip("\ufeff")
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 #include <gumbo.h>
 
+#include "worker/document/chinese.h"
 #include "worker/document/format.h"
 #include "worker/document/text.h"
 #include "worker/document/tool.h"
@@ -76,18 +77,30 @@ static char *declared_encoding(struct slice file)
     return label ? meaning_of(label) : NULL;
 }
 
+static char *refuse_ambiguous(struct reading *reading, const char *rival)
+{
+    reading_fail(reading, "document_unsupported",
+                 "the text declares no encoding, and has too few characters beyond ASCII to tell GB18030 (Chinese) "
+                 "from %s; save it as UTF-8 with a byte order mark",
+                 rival);
+    return NULL;
+}
+
 /* NULL after failing the reading. */
 static char *assumed_encoding(struct reading *reading, struct slice file, int fd)
 {
     if (text_is_plain(file))
-        return g_strdup("UTF-8");
+        return chinese_rivals_utf8(file) ? refuse_ambiguous(reading, "UTF-8") : g_strdup("UTF-8");
     g_auto(tool_output) output = {0};
     if (!tool_run(reading, TOOL_UCHARDET, (const char *const[]){TOOL_INPUT, NULL}, fd, &output)) {
         tool_blame(reading, TOOL_UCHARDET, &output);
         return NULL;
     }
     g_auto(GStrv) lines = tool_lines(&output);
-    if (lines[0] && !g_str_equal(lines[0], "unknown"))
+    bool has_guess = lines[0] && !g_str_equal(lines[0], "unknown");
+    if (lines[0] && chinese_rivals_guess(file, lines[0]))
+        return refuse_ambiguous(reading, has_guess && !g_str_equal(lines[0], "UTF-8") ? lines[0] : "other encodings");
+    if (has_guess)
         return g_strdup(lines[0]);
     reading_refuse_format(reading, "not a document, or is text whose encoding is not UTF-8 and cannot be told");
     return NULL;
