@@ -3,4 +3,8 @@ reviewfleet_library(cli . producer worker merger)
 
 add_executable(reviewfleet main.c)
 target_link_libraries(reviewfleet PRIVATE cli)
+if(NOT REVIEWFLEET_SANITIZE) # AddressSanitizer brings an allocator of its own
+    reviewfleet_package(jemalloc jemalloc)
+    target_link_libraries(reviewfleet PRIVATE PkgConfig::jemalloc)
+endif()
 set_target_properties(reviewfleet PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

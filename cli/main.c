@@ -7,6 +7,13 @@
 
 #include "cli/command.h"
 
+/* jemalloc finds its settings by this name. */
+const char *const malloc_conf =
+    "narenas:1,"              /* one loop does nearly all the allocating */
+    "background_thread:true," /* or a role that falls idle would keep a burst's memory */
+    "dirty_decay_ms:5000,"
+    "retain:false"; /* address space that is kept counts against an extraction's memory limit */
+
 /* In the order of --help. */
 static const struct {
     const char *heading;

@@ -5,7 +5,6 @@
  * It stops early, with status 0, as soon as the role is drained and all that it had to say is in Redis and Kafka. */
 #include "common/role/role.h"
 
-#include <malloc.h>
 #include <signal.h>
 
 #include "common/base/clock.h"
@@ -18,7 +17,6 @@
 enum {
     DRAIN_CHECK_MS = 10,
     HURRY_MS = 5000,
-    TRIM_MS = 10000,
 };
 
 struct process {
@@ -241,12 +239,6 @@ static void stop(struct process *process)
     g_clear_pointer(&role->tracer, tracer_free);
 }
 
-/* By itself malloc gives back only the end of its heap, so a burst's memory would stay ours for good. */
-static void trim_heap(G_GNUC_UNUSED void *data)
-{
-    malloc_trim(0);
-}
-
 int role_run(const struct role_type *type, const struct role_options *options)
 {
     struct event_base *loop = event_base_new();
@@ -259,8 +251,6 @@ int role_run(const struct role_type *type, const struct role_options *options)
         .signals = g_ptr_array_new_with_free_func((GDestroyNotify)event_free),
         .drain_check = timer_new(loop, check_drain, &process),
     };
-    struct timer *trimmer = timer_new(loop, trim_heap, NULL);
-    timer_repeat(trimmer, TRIM_MS);
     struct problem problem;
     if (start(&process, &problem)) {
         log_info(process.role.log, LOG_GENERAL, "started, version " REVIEWFLEET_VERSION);
@@ -271,7 +261,6 @@ int role_run(const struct role_type *type, const struct role_options *options)
     }
     stop(&process);
 
-    timer_free(trimmer);
     timer_free(process.drain_check);
     g_ptr_array_unref(process.signals);
     g_ptr_array_unref(process.configs);
