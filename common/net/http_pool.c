@@ -20,8 +20,9 @@ enum {
 /* A connection stays watched between its transfers, which saves each of them two system calls. */
 struct watch {
     struct http_shard *shard;
-    bool is_wanted; /* by libcurl */
-    struct event event;
+    short what;         /* EV_READ and EV_WRITE */
+    bool is_wanted;     /* by libcurl */
+    struct event event; /* for the socket, or for the end of its rest */
 };
 
 struct http_shard {
@@ -29,12 +30,12 @@ struct http_shard {
     guint index;
     CURLM *multi;
     struct timer *timer;
-    struct timer *rest_end;
     GHashTable *watches; /* by descriptor */
     guint wanted_watches;
     GPtrArray *transfers; /* CURL */
     unsigned ended_streams;
-    bool used; /* since the last trim */
+    int64_t allowed_rest_ms; /* for the socket that is being read */
+    bool used;               /* since the last trim */
 };
 
 struct http_pool {
@@ -58,40 +59,63 @@ static void run(struct http_shard *shard, curl_socket_t fd, int ready)
         pool->handlers.on_finished(pool->handlers.data, message->easy_handle, message->data.result);
 }
 
-/* Whatever arrives on an HTTP/2 connection, libcurl visits all of its streams, and a model sends each word in a packet
- * of its own. So a crowded connection that has been read to its end is left alone for a few milliseconds. */
-static void rest_if_crowded(struct http_shard *shard, curl_socket_t fd)
+static void on_socket_ready(evutil_socket_t fd, short what, void *data);
+
+static void listen_to(struct watch *watch, curl_socket_t fd)
 {
-    guint rest_ms = shard->transfers->len / MAX(shard->wanted_watches, 1) / STREAMS_PER_REST_MS;
-    struct watch *watch = rest_ms ? g_hash_table_lookup(shard->watches, GINT_TO_POINTER(fd)) : NULL;
-    if (!watch || !watch->is_wanted || event_get_events(&watch->event) & EV_WRITE)
-        return;
-    int unread_bytes;
-    if (ioctl(fd, FIONREAD, &unread_bytes) == 0 && unread_bytes == 0) {
-        event_del(&watch->event);
-        timer_within(shard->rest_end, rest_ms);
-    }
+    event_assign(&watch->event, watch->shard->pool->loop, fd, watch->what | EV_PERSIST, on_socket_ready, watch);
+    event_add(&watch->event, NULL);
 }
 
-static void on_rest_end(void *data)
+static bool is_resting(const struct watch *watch)
 {
-    struct http_shard *shard = data;
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, shard->watches);
-    for (void *watch; g_hash_table_iter_next(&each, NULL, &watch);)
-        event_add(&((struct watch *)watch)->event, NULL);
+    return !event_pending(&watch->event, EV_READ | EV_WRITE, NULL);
+}
+
+static bool has_unread_bytes(curl_socket_t fd)
+{
+    int count;
+    return ioctl(fd, FIONREAD, &count) != 0 || count > 0;
+}
+
+/* A model sends each word in a packet of its own, and waking for one costs more than reading it. Over HTTP/2, libcurl
+ * also visits all of a connection's streams. So a connection that has been read to its end may be left alone for a
+ * while: as long as its transfer allows, or a few milliseconds if it is crowded. */
+static void rest_or_listen(struct http_shard *shard, curl_socket_t fd)
+{
+    struct watch *watch = g_hash_table_lookup(shard->watches, GINT_TO_POINTER(fd));
+    if (!watch)
+        return;
+    int64_t crowd_ms = shard->transfers->len / MAX(shard->wanted_watches, 1) / STREAMS_PER_REST_MS;
+    int64_t rest_ms = MAX(shard->allowed_rest_ms, crowd_ms);
+    if (rest_ms && watch->is_wanted && watch->what == EV_READ && !has_unread_bytes(fd)) {
+        event_del(&watch->event);
+        event_assign(&watch->event, shard->pool->loop, fd, 0, on_socket_ready, watch);
+        event_add(&watch->event, &(struct timeval){.tv_sec = rest_ms / 1000, .tv_usec = rest_ms % 1000 * 1000});
+    } else if (is_resting(watch)) {
+        listen_to(watch, fd);
+    }
 }
 
 static void on_socket_ready(evutil_socket_t fd, short what, void *data)
 {
-    const struct watch *watch = data;
+    struct watch *watch = data;
     struct http_shard *shard = watch->shard;
     if (!watch->is_wanted) {
         g_hash_table_remove(shard->watches, GINT_TO_POINTER(fd));
-        return;
+    } else if (what == EV_TIMEOUT && !has_unread_bytes(fd)) {
+        listen_to(watch, fd);
+    } else {
+        shard->allowed_rest_ms = 0;
+        run(shard, fd,
+            (what & (EV_READ | EV_TIMEOUT) ? CURL_CSELECT_IN : 0) | (what & EV_WRITE ? CURL_CSELECT_OUT : 0));
+        rest_or_listen(shard, fd);
     }
-    run(shard, fd, (what & EV_READ ? CURL_CSELECT_IN : 0) | (what & EV_WRITE ? CURL_CSELECT_OUT : 0));
-    rest_if_crowded(shard, fd);
+}
+
+void http_shard_allow_rest(struct http_shard *shard, int64_t rest_ms)
+{
+    shard->allowed_rest_ms = rest_ms;
 }
 
 static void on_timer(void *data)
@@ -131,13 +155,12 @@ static int watch_socket(CURL *easy, curl_socket_t fd, int wanted, void *data, G_
             g_hash_table_remove(shard->watches, GINT_TO_POINTER(fd));
         return 0;
     }
-    short what = (wanted & CURL_POLL_IN ? EV_READ : 0) | (wanted & CURL_POLL_OUT ? EV_WRITE : 0) | EV_PERSIST;
-    if (!watch || event_get_events(&watch->event) != what) {
+    short what = (wanted & CURL_POLL_IN ? EV_READ : 0) | (wanted & CURL_POLL_OUT ? EV_WRITE : 0);
+    if (!watch || watch->what != what || is_resting(watch)) {
         watch = g_new(struct watch, 1);
-        *watch = (struct watch){.shard = shard};
-        event_assign(&watch->event, shard->pool->loop, fd, what, on_socket_ready, watch);
+        *watch = (struct watch){.shard = shard, .what = what};
         g_hash_table_insert(shard->watches, GINT_TO_POINTER(fd), watch);
-        event_add(&watch->event, NULL);
+        listen_to(watch, fd);
     }
     set_wanted(watch, true);
     return 0;
@@ -171,7 +194,6 @@ static struct http_shard *shard_new(struct http_pool *pool, guint index)
         .index = index,
         .multi = multi,
         .timer = timer_new(pool->loop, on_timer, shard),
-        .rest_end = timer_new(pool->loop, on_rest_end, shard),
         .transfers = g_ptr_array_new(),
         .watches = g_hash_table_new_full(NULL, NULL, NULL, watch_free),
     };
@@ -191,7 +213,6 @@ static void shard_free(void *data)
     g_hash_table_unref(shard->watches);
     g_ptr_array_unref(shard->transfers);
     timer_free(shard->timer);
-    timer_free(shard->rest_end);
     g_free(shard);
 }
 

@@ -7,6 +7,7 @@
 #include <curl/curl.h>
 #include <event2/event.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 struct http_pool_handlers {
     void (*on_finished)(void *data, CURL *easy, CURLcode result);
@@ -25,5 +26,8 @@ void http_pool_free(struct http_pool *pool); /* every transfer must have been re
 struct http_shard *http_pool_add(struct http_pool *pool, CURL *easy);
 /* With `cut_short`, the server learns at once that the transfer is over. */
 void http_shard_remove(struct http_shard *shard, CURL *easy, bool cut_short);
+
+/* From a transfer that is being given bytes, and has its connection to itself: the next may wait this long. */
+void http_shard_allow_rest(struct http_shard *shard, int64_t rest_ms);
 
 bool http_pool_is_running(const struct http_pool *pool);

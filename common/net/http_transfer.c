@@ -15,6 +15,8 @@ enum {
     DOWNLOAD_BUFFER_BYTES = 64 * 1024,
     KEEPALIVE_S = 30, /* far below the idle limit of any NAT */
     MAX_REDIRECTS = 5,
+    REST_PERCENT = 1,
+    MAX_REST_MS = 250,
 };
 
 #define TRUST_LIFE_MS HOUR_MS /* so that a renewed CA file is noticed */
@@ -127,12 +129,29 @@ static size_t on_head(G_GNUC_UNUSED char *line, G_GNUC_UNUSED size_t one, size_t
     return size;
 }
 
+/* An answer that has been trickling in for a while is read in larger helpings, which makes it a little longer at most.
+ * A GET's is not: a download would be slowed, and whoever watches events wants each at once. */
+static void allow_rest(struct http_transfer *transfer)
+{
+    if (!transfer->answering_since_ms)
+        transfer->answering_since_ms = transfer->heard_at_ms;
+    int64_t rest_ms = (transfer->heard_at_ms - transfer->answering_since_ms) * REST_PERCENT / 100;
+    if (transfer->silence_timeout_ms)
+        rest_ms = MIN(rest_ms, transfer->silence_timeout_ms / 2);
+    long version = 0;
+    if (rest_ms && !transfer->repeatable)
+        curl_easy_getinfo(transfer->easy, CURLINFO_HTTP_VERSION, &version);
+    if (version == CURL_HTTP_VERSION_1_1)
+        http_shard_allow_rest(transfer->shard, MIN(rest_ms, MAX_REST_MS));
+}
+
 static size_t on_body(char *bytes, G_GNUC_UNUSED size_t one, size_t size, void *data)
 {
     struct http_transfer *transfer = data;
     transfer->heard_at_ms = clock_steady_ms();
     if (transfer->ended || transfer->stopped)
         return CURL_WRITEFUNC_ERROR;
+    allow_rest(transfer);
     if (size && transfer->handlers->on_data)
         transfer->stopped = !transfer->handlers->on_data(transfer->data, transfer, (struct slice){bytes, size});
     if (!transfer->stopped)

@@ -41,6 +41,7 @@ struct http_transfer {
     int64_t deadline_ms;
     int64_t silence_timeout_ms;
     int64_t heard_at_ms;
+    int64_t answering_since_ms;
     curl_off_t uploaded;
 
     bool sent;       /* some of the request may have reached the server */

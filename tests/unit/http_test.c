@@ -352,6 +352,25 @@ static void a_stream_ends_whole_or_visibly_broken(void **state)
     }
 }
 
+static void an_answer_that_trickles_arrives_whole_and_leaves_its_connection_usable(void **state)
+{
+    struct rig *rig = *state;
+    struct call call;
+    hold(rig, &call, 2);
+    struct http_exchange *exchange = g_ptr_array_remove_index(rig->held, 0);
+    http_stream_begin(exchange, "text/plain");
+    for (size_t sent = 5; sent <= 1500; sent += 5) {
+        http_stream_write(exchange, slice_of("piece"));
+        run_for(rig->loop, sent % 500 ? 1 : 50); /* a pause outlasts the connection's rest */
+    }
+    RUN_UNTIL(rig->loop, call.bytes == 1500);
+    http_stream_end(exchange);
+    RUN_UNTIL(rig->loop, !call.transfer);
+    assert_int_equal(call.end, HTTP_ANSWERED);
+    assert_int_equal(run(rig, (struct http_request){.url = "/echo"}, 2).bytes, 2);
+    assert_int_equal(rig->server->connections.length, 1);
+}
+
 static void a_client_that_drips_is_cut_off_and_one_that_waits_is_not(void **state)
 {
     struct rig *rig = *state;
@@ -398,6 +417,7 @@ int main(void)
         RIG_TEST(what_may_not_be_reached_is_forbidden),
         RIG_TEST(bodies_past_a_bound_are_refused),
         RIG_TEST(a_stream_ends_whole_or_visibly_broken),
+        RIG_TEST(an_answer_that_trickles_arrives_whole_and_leaves_its_connection_usable),
         RIG_TEST(a_client_that_drips_is_cut_off_and_one_that_waits_is_not),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
