@@ -12,18 +12,13 @@ local function per_ms(per_minute)
     return per_minute * (59 / 60) / 60000
 end
 
--- False if there is no rate to keep.
 local function refill(use, limits)
     local requests, tokens_per_minute = limits.requests_per_minute, limits.tokens_per_minute
-    if not (requests or tokens_per_minute or use.refilled_at) then
-        return false
-    end
     local elapsed = max(now - (use.refilled_at or now), 0)
     use.refilled_at = (requests or tokens_per_minute) and now
     use.requests = requests and min((use.requests or 1 / 0) + elapsed * per_ms(requests), 1 + requests / 60)
     use.tokens = tokens_per_minute
         and min((use.tokens or 1 / 0) + elapsed * per_ms(tokens_per_minute), tokens_per_minute / 60)
-    return true
 end
 
 -- The limit that allows no further step, if any, and for a rate how soon that may change.
@@ -31,6 +26,8 @@ end
 function allowance.blocker(use, limits)
     if limits.max_in_flight and use.queued + use.running >= limits.max_in_flight then
         return 'max_in_flight'
+    elseif not (limits.requests_per_minute or limits.tokens_per_minute or use.refilled_at) then
+        return nil
     end
     refill(use, limits)
     if use.requests and use.requests < use.queued + 1 then
@@ -42,7 +39,8 @@ function allowance.blocker(use, limits)
 end
 
 function allowance.debit(use, limits, requests, token_count)
-    if refill(use, limits) then
+    if limits.requests_per_minute or limits.tokens_per_minute then
+        refill(use, limits)
         use.requests = use.requests and use.requests - requests
         use.tokens = use.tokens and use.tokens - token_count
     end

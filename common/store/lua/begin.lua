@@ -23,13 +23,17 @@ local REPUBLISH_WAIT_MS = 32000
 
 local errors = {}
 
--- Keeps one record that cannot be read from failing the rest of the batch. C logs the error.
+-- One record that cannot be read fails only its own operation, not the rest of the batch. C logs the error.
+local function note_error(value)
+    errors[#errors + 1] = type(value) == 'table' and value.err or tostring(value)
+end
+
 local function guarded(action, ...)
     local ok, value = pcall(action, ...)
     if not ok then
-        errors[#errors + 1] = type(value) == 'table' and value.err or tostring(value)
+        note_error(value)
     end
-    return ok, value
+    return ok
 end
 
 -- `unpack` fails near 8,000 values.

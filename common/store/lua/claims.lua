@@ -5,13 +5,12 @@
 
 local leased = {}
 
+-- For a step whose permit counts as running.
 local function take(review, step, worker, serial, attempt, is_doubted)
     if not leased[worker] then
         -- Whoever holds anything has a lease that can run out.
         leased[worker] = call('ZADD', keys.workers, 'NX', now + records.settings.lease_ms, worker)
     end
-    gate.leave(review, step)
-    gate.count_running(step.lane, review.tenant, 1)
     step.state, step.worker, step.serial, step.claimed_attempt = 'running', worker, serial, attempt
     step.due, step.suspect_since = nil, nil
     records.set_holding(worker, serial, {
@@ -52,12 +51,10 @@ function claims.claim(tenant, id, token, run, context, step_id, attempt, worker,
         return grant(review, step)
     elseif not step or step.attempt ~= attempt or (step.state ~= 'due' and step.state ~= 'queued') then
         return nil
-    elseif not gate.lets_start(step) then
-        gate.leave(review, step)
-        return gate.enter(review, step)
+    elseif not gate.start(review, step) then
+        return nil
     end
     step.starts = (step.starts or 0) + 1
-    gate.debit(step.lane, tenant, 1, step.tokens)
     take(review, step, worker, serial, attempt)
     return grant(review, step)
 end
@@ -75,14 +72,16 @@ function claims.reclaim(tenant, id, token, run, context, step_id, attempt, worke
         return false
     end
     step.attempt, step.starts = max(step.attempt, attempt), step.starts or 1
+    gate.leave(review, step)
+    gate.count_running(step.lane, tenant, 1)
     take(review, step, worker, serial, attempt, true)
     return true
 end
 
--- Frees a holding's permit.
+-- Frees a holding's permit, and returns its lane.
 local function let_go(worker, serial, holding)
     records.set_holding(worker, serial, false)
-    gate.count_running(holding.lane, holding.tenant, -1)
+    return gate.count_running(holding.lane, holding.tenant, -1)
 end
 
 -- The review and step of a holding, if the step still counts on it.
@@ -111,7 +110,7 @@ function claims.release(worker, serial, kind, token_count, trouble)
     if kind ~= 'reported' or holding.is_doubted then
         review, step = step_of(worker, serial, holding)
     end
-    let_go(worker, serial, holding)
+    local lane = let_go(worker, serial, holding)
 
     if step and kind == 'handed_back' then
         restart(review, step, kind)
@@ -123,11 +122,11 @@ function claims.release(worker, serial, kind, token_count, trouble)
     elseif trouble then
         gate.throttle(holding.lane, trouble.wait_ms)
     elseif kind == 'reported' then
-        local lane, run_ms = gate.lane(holding.lane), now - holding.since
+        local run_ms = now - holding.since
         lane.mean_run_ms = floor(((lane.mean_run_ms or run_ms) * 15 + run_ms) / 16)
     end
     if trouble or token_count > 0 then
-        gate.debit(holding.lane, holding.tenant, 0, token_count - holding.tokens)
+        gate.debit_tokens(holding.lane, holding.tenant, token_count - holding.tokens)
     end
 end
 

@@ -16,14 +16,19 @@ local homes = {
 }
 
 local function run(name, next_offset, ...)
-    local ok, reply = guarded(homes[name][name], ...)
-    return next_offset, not ok and FAILED or reply or false
+    local ok, reply = pcall(homes[name][name], ...)
+    if not ok then
+        note_error(reply)
+        return next_offset, FAILED
+    end
+    return next_offset, reply or false
 end
 
-local stream, offset, replies = ARGV[2], 0, {}
+local stream, offset, replies, done = ARGV[2], 0, {}, 0
 while offset >= 0 do
     local start, name, count = decode_some(stream, 2, offset)
-    offset, replies[#replies + 1] = run(name, decode_some(stream, count, start))
+    done = done + 1
+    offset, replies[done] = run(name, decode_some(stream, count, start))
 end
 
 local reply = { replies = replies, errors = errors }

@@ -44,10 +44,8 @@ formats.not_steps = { head = true, context = true, details = true, document = tr
 local SHORT_HEADER, LONG_HEADER = 1, 3
 
 local function with_rare(record, rare)
-    if rare then
-        for field, value in pairs(rare) do
-            record[field] = value
-        end
+    for field, value in pairs(rare) do
+        record[field] = value
     end
     return record
 end
@@ -75,12 +73,13 @@ function formats.unpack_head(packed)
     if version ~= VERSION then
         error('a stored review has format ' .. tostring(version) .. ', and this build reads up to ' .. VERSION)
     end
-    return with_rare({
+    local review = {
         status = status, run = run, token = token, first_token = first_token or token, finished = finished,
         counts = counts, blob = blob, blob_size = blob_size, has_text = has_text, is_text = is_text, store = store,
         digest = digest, plan = plan, deadline = deadline, due = due, repeat_at = repeat_at, open = open, bytes = bytes,
         result_bytes = result_bytes,
-    }, rare)
+    }
+    return rare and with_rare(review, rare) or review
 end
 
 function formats.pack_step(step)
@@ -101,11 +100,12 @@ end
 function formats.unpack_step(id, packed)
     local _, state, agent, starts, usage, lane, attempt, token_count, since, due, worker, serial, claimed_attempt,
         history, rare = decode_some(packed, 14, SHORT_HEADER)
-    return with_rare({
+    local step = {
         id = id, state = state, agent = agent, starts = starts, usage = usage, lane = lane, attempt = attempt,
         tokens = token_count, since = since, due = due, worker = worker, serial = serial,
         claimed_attempt = claimed_attempt, history = history,
-    }, rare)
+    }
+    return rare and with_rare(step, rare) or step
 end
 
 function formats.pack_holding(holding)

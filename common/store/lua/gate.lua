@@ -10,8 +10,7 @@ local MAX_ADMISSIONS = 1000 -- in one batch, so that a lifted hold does not stal
 local FIRST_PROBE_WAIT_MS, MAX_PROBE_WAIT_MS = 500, 15000
 local DEFAULT_PAUSE_MS, MAX_PAUSE_MS = 1000, 60000
 
-local lanes_to_run = {}
-local changed_shares = {} -- lane -> tenant -> its share
+local lanes_to_run = {} -- lane -> tenant -> its share, if that has changed
 local changed_lines = {} -- lane -> the tenants whose held steps changed
 
 function gate.lane(name)
@@ -24,15 +23,17 @@ local function share_limits(lane, tenant)
     return lane.limits and lane.limits.share or records.tenant_limits(tenant)
 end
 
+-- Both are then written at the batch's end, after the lane has run.
 local function lane_and_share(name, tenant)
-    local share = changed_shares[name] and changed_shares[name][tenant]
-    if not share then
-        local shares = records.change_tenant(tenant).shares
-        share = shares[name] or allowance.new()
-        changed_shares[name] = changed_shares[name] or {}
-        shares[name], changed_shares[name][tenant], lanes_to_run[name] = share, share, true
+    local known = lanes_to_run[name]
+    local share = known and known[tenant]
+    if share then
+        return fleet.lanes[name], share
     end
-    return fleet.lanes[name] or gate.lane(name), share
+    local shares = records.change_tenant(tenant).shares
+    shares[name], lanes_to_run[name] = shares[name] or allowance.new(), known or {}
+    lanes_to_run[name][tenant] = shares[name]
+    return gate.lane(name), shares[name]
 end
 
 function gate.is_paused(lane)
@@ -61,30 +62,36 @@ local function line_up(name, lane, share, tenant)
     end
 end
 
--- Permits: `count` is 1 to take one, and -1 to give it back.
-
-local function count_queued(review, step, count)
-    local lane, share = lane_and_share(step.lane, review.tenant)
-    lane.queued, lane.queued_tokens = lane.queued + count, lane.queued_tokens + count * step.tokens
-    share.queued, share.queued_tokens = share.queued + count, share.queued_tokens + count * step.tokens
-    line_up(step.lane, lane, share, review.tenant)
+-- Adds to the permits of steps that are queued, to their tokens, and to the permits of those that run.
+local function count(name, tenant, queued, token_count, running)
+    local lane, share = lane_and_share(name, tenant)
+    lane.queued, share.queued = lane.queued + queued, share.queued + queued
+    lane.queued_tokens, share.queued_tokens = lane.queued_tokens + token_count, share.queued_tokens + token_count
+    lane.running, share.running = lane.running + running, share.running + running
+    if share.held > 0 then
+        line_up(name, lane, share, tenant)
+    end
+    return lane, share
 end
 
-function gate.count_running(name, tenant, count)
-    local lane, share = lane_and_share(name, tenant)
-    lane.running, share.running = lane.running + count, share.running + count
-    line_up(name, lane, share, tenant)
+function gate.count_running(name, tenant, running)
+    return count(name, tenant, 0, 0, running)
 end
 
-function gate.debit(name, tenant, requests, token_count)
-    local lane, share = lane_and_share(name, tenant)
+local function debit(lane, share, tenant, requests, token_count)
     allowance.debit(lane, lane.limits or {}, requests, token_count)
     allowance.debit(share, share_limits(lane, tenant), requests, token_count)
 end
 
-local function count_held(name, tenant, count)
+-- Puts an estimate right.
+function gate.debit_tokens(name, tenant, token_count)
     local lane, share = lane_and_share(name, tenant)
-    lane.held, share.held = lane.held + count, share.held + count
+    debit(lane, share, tenant, 0, token_count)
+end
+
+local function count_held(name, tenant, held)
+    local lane, share = lane_and_share(name, tenant)
+    lane.held, share.held = lane.held + held, share.held + held
     changed_lines[name] = changed_lines[name] or {}
     changed_lines[name][tenant] = share
     line_up(name, lane, share, tenant)
@@ -94,7 +101,7 @@ end
 
 -- Gives a step a permit without asking, and a message under a new attempt number.
 function gate.pass(review, step)
-    count_queued(review, step, 1)
+    count(step.lane, review.tenant, 1, step.tokens, 0)
     step.state, step.attempt, step.suspect_since = 'due', step.attempt + 1, nil
     outbox.add_call(review, step, PUBLISH_WAIT_MS)
 end
@@ -126,14 +133,22 @@ function gate.leave(review, step)
         call('ZREM', keys.held(step.lane, review.tenant), review.id .. '\t' .. step.id)
         count_held(step.lane, review.tenant, -1)
     elseif step.state == 'due' or step.state == 'queued' then
-        count_queued(review, step, -1)
+        count(step.lane, review.tenant, -1, -step.tokens, 0)
     end
 end
 
--- Whether a step that is past the gate may still start.
-function gate.lets_start(step)
-    local lane = gate.lane(step.lane)
-    return not gate.is_paused(lane) and (not lane.hold or step.is_probe)
+-- Makes a queued step's permit a running one, and debits the rates. If its endpoint has got into trouble since, the step
+-- goes back to the gate instead, and the answer is false.
+function gate.start(review, step)
+    local lane, share = lane_and_share(step.lane, review.tenant)
+    if (lane.hold and not step.is_probe) or gate.is_paused(lane) then
+        gate.leave(review, step)
+        gate.enter(review, step)
+        return false
+    end
+    count(step.lane, review.tenant, -1, -step.tokens, 1)
+    debit(lane, share, review.tenant, 1, step.tokens)
+    return true
 end
 
 -- Endpoints in trouble
@@ -146,7 +161,7 @@ function gate.put_on_hold(name, tenant, code, message)
 end
 
 function gate.resume(name)
-    gate.lane(name).hold, lanes_to_run[name] = nil, true
+    gate.lane(name).hold, lanes_to_run[name] = nil, lanes_to_run[name] or {}
     records.change_fleet()
 end
 
@@ -170,7 +185,7 @@ function gate.recall(name, everyone)
         call('ZREM', keys.line('resting', name), tenant)
         count_held(name, tenant, 0)
     end
-    lanes_to_run[name] = true
+    lanes_to_run[name] = lanes_to_run[name] or {}
 end
 
 -- What only time changes. A ceiling rises by a tenth and one each second, until it no longer matters.
