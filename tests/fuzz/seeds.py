@@ -10,7 +10,7 @@ from support.answers import model_stream
 
 FINDING = {"severity": "high", "message": "付款 is 90 days late", "quote": "ＤＡＹＳ … late", "rule": "C1"}
 ANSWER = json.dumps({"findings": [FINDING, FINDING], "checks": ["C1"], "model": "\ud83d\ude00"}).encode()
-FINDINGS = msgpack.packb([FINDING | {"start": 1, "end": 9, "page": 1}, FINDING | {"message": "late: 90 days"}])
+FINDINGS = msgpack.packb([["high", "late", None, "90 days", "C1", 1, 9, 1], FINDING | {"message": "late: 90 days"}])
 CALL = {"version": 1, "review": "r", "token": "t", "step": "1.1", "run": 1, "attempt": 1}
 
 SEEDS = {
