@@ -197,7 +197,7 @@ static rd_kafka_conf_t *make_conf(const struct config *config, const struct kafk
     const char *fetch_bytes = options->topic == TOPIC_CALLS ? "524288" : "2097152";
     const struct kafka_setting settings[] = {
         {"group.id", config->groups[options->group]},
-        /* Neighbouring partitions, which get the calls of one review, go to different workers. */
+        /* Neighbouring partitions, which get one run of calls after another, go to different workers. */
         {"partition.assignment.strategy", "roundrobin"},
         {"session.timeout.ms", "6000"},
         {"heartbeat.interval.ms", "1000"},

@@ -271,7 +271,7 @@ void kafka_write(struct kafka_writer *writer, const struct kafka_record *record,
         .data = data,
         .topic = record->topic,
         .placement = record->placement,
-        .turn = record->topic == TOPIC_RESULTS ? spread_by_time(spread, now_ms) : spread_next(spread, now_ms),
+        .turn = record->topic == TOPIC_RESULTS ? spread_by_time(spread, now_ms) : spread_next(spread, record->context, now_ms),
         .deadline_ms = now_ms + KAFKA_DELIVERY_TIMEOUT_MS,
         .headers = make_headers(record),
     };
@@ -293,6 +293,7 @@ struct kafka_writer *kafka_writer_new(struct event_base *loop, struct log *log, 
     /* Processes that start together do not all begin on the same partition. */
     for (enum topic topic = 0; topic < TOPIC_COUNT; topic++)
         writer->spreads[topic].turn = g_random_int() >> 1;
+    writer->spreads[TOPIC_CALLS].reader_slots = config->worker.concurrency;
     writer->batching = open_client(writer, true, problem);
     if (!writer->batching)
         g_clear_pointer(&writer, kafka_writer_free);

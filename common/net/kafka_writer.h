@@ -24,8 +24,7 @@ enum kafka_placement {
 struct kafka_record {
     enum topic topic;
     /* With a key, the partition is the one that Java's clients would choose. Without, records go round the partitions:
-     * one by one when traffic is light, in runs when it is heavy, since each partition costs the broker a request.
-     * Results always go in runs. */
+     * in runs, as spread.h tells, since each partition costs the broker a request. */
     struct slice key;
     struct slice value;
     const struct context *context;      /* becomes headers; NULL only for a dead letter or a message passed on */

@@ -1,10 +1,14 @@
 #include "common/net/spread.h"
 
+#include <stdbool.h>
+
 enum {
     LIGHT_PER_SECOND = 256,
     /* The traffic above light that adds a record to a run, and a millisecond to the wait. */
     STEP_PER_SECOND = 40,
     TURN_MS = 200,
+    MAX_SIBLINGS = 8,
+    SLOTS_PER_SIBLING = 32,
 };
 
 static unsigned steps_above_light(const struct traffic *traffic)
@@ -12,15 +16,22 @@ static unsigned steps_above_light(const struct traffic *traffic)
     return (unsigned)(fmax(traffic->per_second - LIGHT_PER_SECOND, 0) / STEP_PER_SECOND);
 }
 
-uint32_t spread_next(struct spread *spread, int64_t now_ms)
+static bool joins_siblings(const struct spread *spread, const void *family, int64_t now_ms)
 {
+    return family && family == spread->family && now_ms - spread->traffic.at_ms <= 1 && spread->run < MAX_SIBLINGS &&
+           spread->run < spread->reader_slots / SLOTS_PER_SIBLING;
+}
+
+uint32_t spread_next(struct spread *spread, const void *family, int64_t now_ms)
+{
+    bool stays = joins_siblings(spread, family, now_ms);
     traffic_count(&spread->traffic, 1, now_ms);
-    unsigned steps = steps_above_light(&spread->traffic);
-    if (spread->left == 0 || steps == 0) {
+    if (!stays && spread->run > steps_above_light(&spread->traffic)) {
         spread->turn++;
-        spread->left = 1 + steps;
+        spread->run = 0;
     }
-    spread->left--;
+    spread->run++;
+    spread->family = family;
     return spread->turn;
 }
 

@@ -64,7 +64,8 @@ def test_agents_that_fail_together_set_the_flag_once(fleet, endpoint):
 
 def test_calls_on_another_worker_are_closed_too(fleet, endpoint):
     endpoint.behave = lambda call: HOLD
-    fleet.configure(kafka={"partitions": {"calls": 2}}).start(workers=2)
+    # Workers with this few slots get a review's calls one by one.
+    fleet.configure(worker={"concurrency": 60}, kafka={"partitions": {"calls": 2}}).start(workers=2)
     ids = [fleet.api.submit()["id"] for _ in range(20)]
     endpoint.wait_for_calls(80)
     ports = local_ports(fleet.workers[0])

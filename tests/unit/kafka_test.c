@@ -207,12 +207,31 @@ TEST(runs_stay_few_and_even_at_any_rate)
         unsigned shares[8] = {0};
         for (int64_t now_ms = 0; now_ms < 20 * SECOND_MS; now_ms++)
             for (unsigned i = 0; i < per_ms; i++)
-                shares[spread_next(&spread, now_ms) % G_N_ELEMENTS(shares)]++;
+                shares[spread_next(&spread, NULL, now_ms) % G_N_ELEMENTS(shares)]++;
         assert_in_range(spread.turn / 20, 35, 75);
         for (size_t i = 0; i < G_N_ELEMENTS(shares); i++)
             assert_in_range(shares[i], 2450 * per_ms, 2550 * per_ms);
-        assert_int_not_equal(spread_next(&spread, MINUTE_MS), spread_next(&spread, MINUTE_MS));
+        assert_int_not_equal(spread_next(&spread, NULL, MINUTE_MS), spread_next(&spread, NULL, MINUTE_MS));
     }
+}
+
+/* How many turns `count` records of one review take, `gap_ms` apart. */
+static uint32_t turns_taken(int64_t reader_slots, unsigned count, int64_t gap_ms)
+{
+    struct spread spread = {.reader_slots = reader_slots};
+    uint32_t before = spread_next(&spread, "another review", 0), last = before;
+    for (unsigned i = 0; i < count; i++)
+        last = spread_next(&spread, &spread, i * gap_ms);
+    return last - before;
+}
+
+TEST(a_few_calls_of_one_review_stay_together_where_workers_have_many_slots)
+{
+    assert_int_equal(turns_taken(1000, 5, 0), 1);
+    assert_int_equal(turns_taken(1000, 80, 0), 10);
+    assert_int_equal(turns_taken(64, 6, 0), 3);
+    assert_int_equal(turns_taken(10, 5, 0), 5);
+    assert_int_equal(turns_taken(1000, 5, 250), 5); /* a retry tries another worker */
 }
 
 TEST(only_heavy_traffic_waits_for_a_batch)
@@ -245,6 +264,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(lag_outlasts_a_coordinator_that_is_late_and_a_broker_without_owners, set_up,
                                         tear_down),
         cmocka_unit_test(runs_stay_few_and_even_at_any_rate),
+        cmocka_unit_test(a_few_calls_of_one_review_stay_together_where_workers_have_many_slots),
         cmocka_unit_test(only_heavy_traffic_waits_for_a_batch),
         cmocka_unit_test(turns_by_time_reach_every_partition_and_keep_a_batch_together),
     };
