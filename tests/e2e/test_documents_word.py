@@ -1,13 +1,18 @@
 """Word processors' files, through `reviewfleet extract`."""
 
+import random
+import re
+import shutil
 import struct
 import subprocess
 import zipfile
 
 import pytest
 
+from support import run
 from support.documents import archive, docx, extract, list_levels, paragraph, picture, refusal, table, text_run
 
+NO_PROGRAMS = {"PATH": "/nonexistent"}
 DRAWING = '<w:r><w:drawing><a:blip r:embed="image"/></w:drawing></w:r>'
 DELETED = '<w:del w:id="1" w:author="A"><w:r><w:delText>九十</w:delText></w:r></w:del>'
 
@@ -47,8 +52,8 @@ CONTRACT_LINES = [
 ]
 
 
-def lines(content):
-    result = extract(content)
+def lines(content, **settings):
+    result = extract(content, **settings)
     assert result["gaps"] == []
     return [line for line in result["text"].splitlines() if line]
 
@@ -57,41 +62,103 @@ def test_a_chinese_contract_has_its_numbers_tables_notes_and_margins():
     assert lines(CONTRACT) == CONTRACT_LINES
 
 
-@pytest.mark.parametrize("kind", ["odt", "doc"])
-def test_it_reads_the_same_when_saved_in_another_format(kind, tmp_path):
-    (tmp_path / "contract.docx").write_bytes(CONTRACT)
-    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
-    subprocess.run(["soffice", profile, "--headless", "--convert-to", kind, "contract.docx"], cwd=tmp_path, check=True)
-    result = extract((tmp_path / f"contract.{kind}").read_bytes())
+def saved_as(kind, content, directory):
+    """The DOCX as LibreOffice saves it in another format."""
+    (directory / "contract.docx").write_bytes(content)
+    profile = f"-env:UserInstallation={(directory / 'profile').as_uri()}"
+    subprocess.run(["soffice", profile, "--headless", "--convert-to", kind, "contract.docx"], cwd=directory, check=True)
+    return (directory / f"contract.{kind}").read_bytes()
+
+
+@pytest.fixture(scope="module")
+def office(tmp_path_factory):
+    return tmp_path_factory.mktemp("office")
+
+
+@pytest.mark.parametrize("kind", ["odt", "doc", "rtf"])
+def test_it_reads_the_same_when_saved_in_another_format_and_needs_no_program(kind, office):
+    result = extract(saved_as(kind, CONTRACT, office), env=NO_PROGRAMS)
     assert result["document"]["format"] == kind
     assert [line for line in result["text"].splitlines() if line] == CONTRACT_LINES
 
 
-def test_a_chinese_rtf_as_word_writes_it():
-    source = (
-        r"{\rtf1\ansi\ansicpg936\deff0{\fonttbl{\f0\fnil\fcharset134 SimSun;}}"
-        r"{\*\listtable{\list\listtemplateid1{\listlevel\levelnfc39\levelnfcn39\levelstartat1"
-        r"{\leveltext\'03\u31532 ?\'00\u26465 ?;}{\levelnumbers\'02;}}\listid1}}"
-        r"{\*\listoverridetable{\listoverride\listid1\listoverridecount0\ls1}}{\*\revtbl{Unknown;}{A;}}"
-        r"{\header\pard\f0 机密文件\par}\pard\ls1\f0 标的{\super\chftn{\footnote\pard\f0\chftn 含增值税}}\par"
-        r"\pard\ls1\f0 于{\deleted\revauthdel1 九十}三十日内\par}"
+def field(instruction, settings=""):
+    return (
+        f'<w:r><w:fldChar w:fldCharType="begin">{settings}</w:fldChar></w:r>'
+        f'<w:r><w:instrText>{instruction}</w:instrText></w:r><w:r><w:fldChar w:fldCharType="end"/></w:r>'
     )
-    escaped = "".join(c if c.isascii() else "".join(f"\\'{byte:02x}" for byte in c.encode("gbk")) for c in source)
-    assert lines(escaped.encode()) == [
-        "[Header] 机密文件",
-        "第一条 标的[Footnote 1]",
-        "第二条 于三十日内",
-        "[Footnote 1] 含增值税",
+
+
+@pytest.fixture(scope="module")
+def rich_doc(office):
+    def cell(content, span=1):
+        return f'<w:tc><w:tcPr><w:gridSpan w:val="{span}"/></w:tcPr>{content}</w:tc>'
+
+    def grid(columns, *rows):
+        widths = '<w:gridCol w:w="2000"/>' * columns
+        return f"<w:tbl><w:tblGrid>{widths}</w:tblGrid>{''.join(f'<w:tr>{row}</w:tr>' for row in rows)}</w:tbl>"
+
+    def shape(content):
+        namespace = 'xmlns:v="urn:schemas-microsoft-com:vml"'
+        place = 'style="position:absolute;width:200pt;height:90pt"'
+        return f"<w:r><w:pict><v:rect {namespace} {place}>{content}</v:rect></w:pict></w:r>"
+
+    a, b, c = (cell(paragraph(letter)) for letter in "abc")
+    choices = '<w:ddList><w:result w:val="1"/><w:listEntry w:val="buyer"/><w:listEntry w:val="seller"/></w:ddList>'
+    body = [
+        paragraph('<w:r><w:rPr><w:rStyle w:val="gone"/></w:rPr><w:t>ninety</w:t></w:r>' + text_run(" € 𠮷")),
+        paragraph(field("FORMCHECKBOX", "<w:ffData><w:checkBox><w:checked/></w:checkBox></w:ffData>")),
+        paragraph(field("FORMDROPDOWN", f"<w:ffData>{choices}</w:ffData>")),
+        grid(3, cell(paragraph("wide"), 2) + c, a + b + cell(grid(2, a + b) + paragraph("c"))),
+        paragraph(
+            text_run("Anchor") + shape(f"<v:textbox><w:txbxContent>{paragraph('Boxed')}</w:txbxContent></v:textbox>")
+        ),
+        paragraph(shape('<v:imagedata r:id="image"/>').replace("v:rect", "v:shape")),
+        paragraph(
+            text_run("End") + '<w:r><w:endnoteReference w:id="2"/></w:r><w:r><w:commentReference w:id="3"/></w:r>'
+        ),
+    ]
+    parts = {
+        "styles": style("gone", STRIKE, more='w:type="character"').replace("<w:rPr>", '<w:name w:val="gone"/><w:rPr>'),
+        "endnotes": "".join(f'<w:endnote w:id="{number}">{paragraph("Last")}</w:endnote>' for number in range(3)),
+        "comments": f'<w:comment w:id="3">{paragraph("Why?")}</w:comment>',
+    }
+    return saved_as("doc", docx("".join(body), image=picture("The penalty is ten percent.", "-png"), **parts), office)
+
+
+def test_a_doc_has_its_forms_tables_boxes_pictures_and_notes(rich_doc, tmp_path):
+    (tmp_path / "tesseract").symlink_to(shutil.which("tesseract"))
+    assert lines(rich_doc, env={"PATH": str(tmp_path)}) == [
+        "~~ninety~~ € 𠮷",
+        "☒",
+        "seller",
+        "wide\t\tc",
+        "a\tb\ta | b c",
+        "Anchor",
+        "Boxed",
+        "[Picture] The penalty is ten percent.",
+        "End[Endnote 1][Comment 1]",
+        "[Endnote 1] Last",
+        "[Comment 1] Why?",
     ]
 
 
-def test_legal_numbers_in_an_rtf_are_a_gap():
-    source = (
-        rb"{\rtf1{\*\listtable{\list{\listlevel\levelnfc1\levelstartat1{\leveltext\'01\'00;}{\levelnumbers\'01;}}"
-        rb"{\listlevel\levelnfc0\levellegal1\levelstartat1{\leveltext\'03\'00.\'01;}{\levelnumbers\'01\'03;}}\listid1}}"
-        rb"{\*\listoverridetable{\listoverride\listid1\listoverridecount0\ls1}}\pard\ls1 A\par\pard\ls1\ilvl1 B\par}"
-    )
-    assert [gap["code"] for gap in extract(source)["gaps"]] == ["numbering_inexact"]
+def test_a_doc_that_does_not_add_up_is_left_to_libreoffice(rich_doc):
+    file = bytearray(rich_doc)
+    struct.pack_into("<I", file, file.index(b"\xec\xa5") + 0x68, 1_000_000)  # of text in the margins' boxes
+    assert "libreoffice-writer-nogui" in refusal(bytes(file), env=NO_PROGRAMS)
+    assert "Anchor" in extract(bytes(file))["text"]
+
+
+def test_a_damaged_doc_is_read_or_refused_and_crashes_nothing(rich_doc):
+    chance = random.Random(1)
+    places = [place for place, byte in enumerate(rich_doc) if byte not in (0, 255)]
+    for _ in range(40):
+        file = bytearray(rich_doc)
+        for place in chance.sample(places, 30):
+            file[place] = chance.choice([0, 255, chance.randrange(256)])
+        done = run("extract", "-", input=bytes(file), text=False, check=False, env=NO_PROGRAMS)
+        assert not re.search(rb"crashed|extraction_failed", done.stderr)
 
 
 def test_numbers_come_from_styles_and_can_restart():
@@ -283,7 +350,6 @@ REFUSED = {
     "encrypted DOCX": (compound("EncryptedPackage"), "document_encrypted"),
     "encrypted DOC": (compound("WordDocument", b"\xec\xa5" + bytes(9) + b"\1"), "document_encrypted"),
     "XLS": (compound("Workbook"), "document_unsupported"),
-    "RTF cut short": (rb"{\rtf1\ansi First clause.\par {\b Second", "cut short"),
 }
 
 

@@ -1,6 +1,7 @@
 """Extraction as a step of a review: the worker, its child processes, and their limits."""
 
 import os
+import shutil
 import signal
 from contextlib import suppress
 from pathlib import Path
@@ -144,9 +145,15 @@ def test_a_killed_reader_costs_an_attempt_and_not_the_review(fleet, stuck):
 
 
 def test_a_killed_libreoffice_leaves_nothing(fleet, stuck):
-    fleet.env = {"TMPDIR": str(stuck.temporary)}
+    idle = stuck.record.parent / "soffice"  # given its profile and nothing to do, it stays
+    idle.write_text(f'#!/bin/sh\nexec {shutil.which("soffice")} "$1" --headless --norestore\n')
+    idle.chmod(0o755)
+    fleet.env = stuck.env
     fleet.start()
-    review = fleet.api.upload("long.rtf", rb"{\rtf1 " + rb"A clause.\par " * 500_000 + b"}")
+    old_doc = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1".ljust(512, b"\0") + "WordDocument".encode("utf-16-le").ljust(
+        512, b"\0"
+    )
+    review = fleet.api.upload("old.doc", old_doc)
 
     def its_socket():
         held = set()

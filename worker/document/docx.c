@@ -181,6 +181,12 @@ static void walk_picture(struct docx *docx, const struct xml *node)
         package_read_picture(docx->part->package, name);
 }
 
+/* Only a draft has these, which need no relationships. */
+static void walk_draft_picture(struct docx *docx, const struct xml *node)
+{
+    package_read_picture(docx->part->package, xml_attribute(node, "part"));
+}
+
 static void walk_diagram(struct docx *docx, const struct xml *node)
 {
     g_autofree char *name = docx_part_by_id(docx->part, xml_attribute(node, "dm"));
@@ -226,6 +232,7 @@ static const struct element {
     {"pict", walk_floating, NULL},
     {"blip", walk_picture, NULL},
     {"imagedata", walk_picture, NULL},
+    {"draftPicture", walk_draft_picture, NULL},
     {"relIds", walk_diagram, NULL},
     {"num", walk_formula_part, NULL},
     {"den", walk_formula_part, NULL},

@@ -1,4 +1,4 @@
-/* legacy.c: DOC and RTF, which LibreOffice turns into DOCX. Lighter tools lose headers, numbers or Chinese text. */
+/* legacy.c: the DOC files that doc.c leaves, such as Word 95's, which LibreOffice turns into DOCX. */
 #include <unistd.h>
 
 #include "worker/document/readers.h"
@@ -28,9 +28,9 @@ void legacy_clean_up(const char *scratch)
     unlink(path->str);
 }
 
-static GBytes *convert(struct reading *reading, struct slice file, const char *name, const char *filter)
+static GBytes *convert(struct reading *reading, struct slice file)
 {
-    g_autofree char *source = reading_scratch_path(reading, name);
+    g_autofree char *source = reading_scratch_path(reading, "document.doc");
     if (!source)
         return NULL;
     g_autoptr(GError) error = NULL;
@@ -40,10 +40,11 @@ static GBytes *convert(struct reading *reading, struct slice file, const char *n
     }
     g_autofree char *url = profile_url(reading->scratch);
     g_autofree char *profile = g_strconcat("-env:UserInstallation=", url, NULL);
-    g_autofree char *input_filter = g_strconcat("--infilter=", filter, NULL);
-    const char *arguments[] = {
-        profile,    "--headless",     "--norestore", input_filter, "--convert-to", "docx:MS Word 2007 XML",
-        "--outdir", reading->scratch, source,        NULL};
+    const char *arguments[] = {profile,        "--headless",
+                               "--norestore",  "--infilter=MS Word 97",
+                               "--convert-to", "docx:MS Word 2007 XML",
+                               "--outdir",     reading->scratch,
+                               source,         NULL};
     g_auto(tool_output) output = {0};
     bool ran = tool_run(reading, TOOL_SOFFICE, arguments, -1, &output);
 
@@ -75,29 +76,12 @@ static bool is_encrypted_doc(struct slice file)
     return false;
 }
 
-GBytes *legacy_convert_doc(struct reading *reading, struct slice file)
+GBytes *legacy_convert(struct reading *reading, struct slice file)
 {
     bool is_word = has_stream(file, "WordDocument");
     if (is_word ? is_encrypted_doc(file) : has_stream(file, "EncryptedPackage"))
         reading_refuse_encrypted(reading);
     else if (!is_word)
         reading_refuse_format(reading, "a Microsoft Office file, but not a Word document");
-    return reading_failed(reading) ? NULL : convert(reading, file, "document.doc", "MS Word 97");
-}
-
-GBytes *legacy_convert_rtf(struct reading *reading, struct slice file)
-{
-    /* LibreOffice would read as far as it goes, and say nothing of the rest. */
-    while (g_ascii_isspace(file.data[file.size - 1]) || g_ascii_iscntrl(file.data[file.size - 1]))
-        file.size--;
-    if (file.data[file.size - 1] != '}') {
-        reading_fail(reading, "document_unreadable", "the file is cut short: it does not end as an RTF file does");
-        return NULL;
-    }
-    static const char legal[] = "\\levellegal1";
-    if (memmem(file.data, file.size, legal, strlen(legal)))
-        reading_gap(reading, "numbering_inexact", 0, "a legal number such as 1.2 under Article I may read as I.2");
-    const char *start = memchr(file.data, '{', file.size); /* after a byte order mark or blank lines */
-    return convert(reading, (struct slice){start, file.size - (size_t)(start - file.data)}, "document.rtf",
-                   "Rich Text Format");
+    return reading_failed(reading) ? NULL : convert(reading, file);
 }

@@ -9,8 +9,9 @@
 
 struct package {
     struct reading *reading;
-    zip_t *zip;
-    GPtrArray *blocks;    /* of the trees */
+    zip_t *zip; /* or NULL */
+    struct xml_pool pool;
+    GHashTable *trees;    /* those that were put, by name */
     GHashTable *pictures; /* GBytes by name: one that is shown many times is unpacked once */
     size_t room_bytes;    /* left of the total */
 };
@@ -19,6 +20,18 @@ struct member {
     zip_file_t *file;
     zip_uint64_t left_bytes; /* of what it claims to have */
 };
+
+struct package *package_new(struct reading *reading)
+{
+    struct package *package = g_new(struct package, 1);
+    *package = (struct package){
+        .reading = reading,
+        .trees = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .pictures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref),
+        .room_bytes = MAX_UNPACKED_BYTES,
+    };
+    return package;
+}
 
 struct package *package_open(struct reading *reading, struct slice file)
 {
@@ -29,26 +42,43 @@ struct package *package_open(struct reading *reading, struct slice file)
         reading_fail(reading, "document_unreadable", "the file is damaged or cut short: it is not a whole ZIP archive");
         return NULL;
     }
-    struct package *package = g_new(struct package, 1);
-    *package = (struct package){reading, zip, g_ptr_array_new_with_free_func(g_free),
-                                g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref),
-                                MAX_UNPACKED_BYTES};
+    struct package *package = package_new(reading);
+    package->zip = zip;
     return package;
 }
 
 void package_free(struct package *package)
 {
-    zip_discard(package->zip);
-    g_ptr_array_unref(package->blocks);
+    if (package->zip)
+        zip_discard(package->zip);
+    xml_pool_clear(&package->pool);
+    g_hash_table_unref(package->trees);
     g_hash_table_unref(package->pictures);
     g_free(package);
+}
+
+struct xml_pool *package_pool(struct package *package)
+{
+    return &package->pool;
+}
+
+void package_put_xml(struct package *package, const char *name, const struct xml *root)
+{
+    g_hash_table_insert(package->trees, g_strdup(name), (void *)root);
+}
+
+void package_put_picture(struct package *package, const char *name, GBytes *image)
+{
+    g_hash_table_insert(package->pictures, g_strdup(name), g_bytes_ref(image));
 }
 
 /* Names differ in case now and then, but only an exact one is found without a search. */
 static zip_int64_t locate(struct package *package, const char *name)
 {
-    zip_int64_t index = name ? zip_name_locate(package->zip, name, 0) : -1;
-    return index < 0 && name ? zip_name_locate(package->zip, name, ZIP_FL_NOCASE) : index;
+    if (!name || !package->zip)
+        return -1;
+    zip_int64_t index = zip_name_locate(package->zip, name, 0);
+    return index < 0 ? zip_name_locate(package->zip, name, ZIP_FL_NOCASE) : index;
 }
 
 bool package_has(struct package *package, const char *name)
@@ -90,8 +120,8 @@ const struct xml *package_xml(struct package *package, const char *name)
 {
     struct member member = {0};
     if (!open_member(package, name, &member))
-        return NULL;
-    const struct xml *root = xml_parse(read_member, &member, package->blocks, &package->reading->problem);
+        return xml_lookup(package->trees, name);
+    const struct xml *root = xml_parse(read_member, &member, &package->pool, &package->reading->problem);
     zip_fclose(member.file);
     return root;
 }

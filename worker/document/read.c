@@ -51,9 +51,12 @@ static void read_any(struct reading *reading, GBytes *file, int fd)
         pdf_read(reading, fd);
     } else if (format == FORMAT_ZIP) {
         read_package(reading, file);
-    } else if (format == FORMAT_COMPOUND || format == FORMAT_RTF) {
-        reading_set_fact(reading, "format", format == FORMAT_RTF ? "rtf" : "doc");
-        g_autoptr(GBytes) docx = (format == FORMAT_RTF ? legacy_convert_rtf : legacy_convert_doc)(reading, bytes);
+    } else if (format == FORMAT_RTF) {
+        reading_set_fact(reading, "format", "rtf");
+        rtf_read(reading, bytes);
+    } else if (format == FORMAT_COMPOUND) {
+        reading_set_fact(reading, "format", "doc");
+        g_autoptr(GBytes) docx = doc_read(reading, bytes) ? NULL : legacy_convert(reading, bytes);
         read_package(reading, docx);
     } else {
         read_text(reading, file, fd);

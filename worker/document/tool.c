@@ -23,7 +23,7 @@ static const struct {
     [TOOL_PDFTOHTML] = {"pdftohtml", "poppler-utils", "PDF files"},
     [TOOL_QPDF] = {"qpdf", "qpdf", "PDF files"},
     [TOOL_TESSERACT] = {"tesseract", "tesseract-ocr", "scanned pages and pictures"},
-    [TOOL_SOFFICE] = {"soffice", "libreoffice-writer-nogui", "DOC and RTF files"},
+    [TOOL_SOFFICE] = {"soffice", "libreoffice-writer-nogui", "DOC files that are damaged or older than Word 97"},
     [TOOL_UCHARDET] = {"uchardet", "uchardet", "texts that are not UTF-8"},
 };
 

@@ -7,56 +7,99 @@
 #define MAX_DEPTH 256
 #define BLOCK_BYTES ((size_t)256 * 1024)
 #define CHUNK_BYTES (64 * 1024)
+#define MAX_ADDED_ATTRIBUTES 2
 
 struct builder {
     XML_Parser parser;
-    GPtrArray *blocks;
-    char *room;
-    size_t room_bytes;
+    struct xml_pool *pool;
     GString *text; /* since the last tag */
     unsigned depth;
-    struct xml **tails[MAX_DEPTH + 1]; /* where the next node of each open level goes */
+    struct xml_branch open[MAX_DEPTH + 1];
     const char *refusal;
 };
 
-static void *allocate(struct builder *builder, size_t size)
+void xml_pool_clear(struct xml_pool *pool)
+{
+    g_slist_free_full(pool->blocks, g_free);
+}
+
+static void *allocate(struct xml_pool *pool, size_t size)
 {
     size = (size + sizeof(void *) - 1) & ~(sizeof(void *) - 1);
-    if (size > builder->room_bytes) {
-        builder->room_bytes = MAX(size, BLOCK_BYTES);
-        builder->room = g_malloc(builder->room_bytes);
-        g_ptr_array_add(builder->blocks, builder->room);
+    if (size > pool->room_bytes) {
+        pool->room_bytes = MAX(size, BLOCK_BYTES);
+        pool->room = g_malloc(pool->room_bytes);
+        pool->blocks = g_slist_prepend(pool->blocks, pool->room);
     }
-    builder->room += size;
-    builder->room_bytes -= size;
-    return builder->room - size;
+    pool->room += size;
+    pool->room_bytes -= size;
+    return pool->room - size;
 }
 
-static const char *keep(struct builder *builder, const char *text)
+static const char *keep(struct xml_pool *pool, const char *text)
 {
     size_t size = strlen(text) + 1;
-    return memcpy(allocate(builder, size), text, size);
+    return memcpy(allocate(pool, size), text, size);
 }
 
-static const char *keep_name(struct builder *builder, const char *name)
+static const char *keep_name(struct xml_pool *pool, const char *name)
 {
     const char *colon = strchr(name, ':');
-    return keep(builder, colon && colon[1] ? colon + 1 : name);
+    return keep(pool, colon && colon[1] ? colon + 1 : name);
 }
 
-static struct xml *add_node(struct builder *builder, struct xml content)
+void xml_append(struct xml_branch *parent, struct xml *child)
 {
-    struct xml *node = allocate(builder, sizeof *node);
+    *parent->tail = child;
+    parent->tail = &child->next;
+}
+
+void xml_prepend(struct xml *parent, struct xml *child)
+{
+    child->next = parent->first_child;
+    parent->first_child = child;
+}
+
+static struct xml_branch add_node(struct xml_pool *pool, struct xml_branch *parent, struct xml content)
+{
+    struct xml *node = allocate(pool, sizeof *node);
     *node = content;
-    *builder->tails[builder->depth] = node;
-    builder->tails[builder->depth] = &node->next;
-    return node;
+    if (parent)
+        xml_append(parent, node);
+    return (struct xml_branch){node, &node->first_child};
+}
+
+struct xml_branch xml_add(struct xml_pool *pool, struct xml_branch *parent, const char *name, ...)
+{
+    const char *attributes[2 * MAX_ADDED_ATTRIBUTES + 1];
+    size_t count = 0;
+    va_list arguments;
+    va_start(arguments, name);
+    while ((attributes[count++] = va_arg(arguments, const char *))) {
+        g_assert(count < G_N_ELEMENTS(attributes));
+        attributes[count++] = keep(pool, va_arg(arguments, const char *));
+    }
+    va_end(arguments);
+    size_t size = count * sizeof *attributes;
+    return add_node(pool, parent,
+                    (struct xml){.name = name, .attributes = memcpy(allocate(pool, size), attributes, size)});
+}
+
+void xml_add_text(struct xml_pool *pool, struct xml_branch *parent, const char *text)
+{
+    add_node(pool, parent, (struct xml){.name = "", .text = keep(pool, text)});
+}
+
+const char *xml_digits(char digits[12], int number)
+{
+    g_snprintf(digits, 12, "%d", number);
+    return digits;
 }
 
 static void end_text(struct builder *builder)
 {
     if (builder->text->len) {
-        add_node(builder, (struct xml){.name = "", .text = keep(builder, builder->text->str)});
+        xml_add_text(builder->pool, &builder->open[builder->depth], builder->text->str);
         g_string_truncate(builder->text, 0);
     }
 }
@@ -76,12 +119,13 @@ static void on_start(void *data, const char *name, const char **attributes)
     }
     end_text(builder);
     size_t count = g_strv_length((char **)attributes);
-    const char **kept = allocate(builder, (count + 1) * sizeof *kept);
+    const char **kept = allocate(builder->pool, (count + 1) * sizeof *kept);
     for (size_t i = 0; i < count; i++)
-        kept[i] = i % 2 ? keep(builder, attributes[i]) : keep_name(builder, attributes[i]);
+        kept[i] = i % 2 ? keep(builder->pool, attributes[i]) : keep_name(builder->pool, attributes[i]);
     kept[count] = NULL;
-    struct xml *node = add_node(builder, (struct xml){.name = keep_name(builder, name), .attributes = kept});
-    builder->tails[++builder->depth] = &node->first_child;
+    struct xml element = {.name = keep_name(builder->pool, name), .attributes = kept};
+    struct xml_branch *parent = &builder->open[builder->depth++];
+    builder->open[builder->depth] = add_node(builder->pool, parent, element);
 }
 
 static void on_end(void *data, G_GNUC_UNUSED const char *name)
@@ -119,13 +163,13 @@ static bool feed(struct builder *builder, xml_source_fn *source, void *data, str
     return true;
 }
 
-const struct xml *xml_parse(xml_source_fn *source, void *data, GPtrArray *blocks, struct problem *problem)
+const struct xml *xml_parse(xml_source_fn *source, void *data, struct xml_pool *pool, struct problem *problem)
 {
     static const XML_Memory_Handling_Suite memory = {g_malloc, g_realloc, g_free};
     g_autoptr(GString) text = g_string_new(NULL);
     struct xml *root = NULL;
     struct builder builder = {
-        .parser = XML_ParserCreate_MM(NULL, &memory, NULL), .blocks = blocks, .text = text, .tails = {&root}};
+        .parser = XML_ParserCreate_MM(NULL, &memory, NULL), .pool = pool, .text = text, .open = {{.tail = &root}}};
     XML_SetUserData(builder.parser, &builder);
     XML_SetElementHandler(builder.parser, on_start, on_end);
     XML_SetCharacterDataHandler(builder.parser, on_text);

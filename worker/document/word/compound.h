@@ -1,0 +1,9 @@
+/* compound.h: Microsoft's compound file, [MS-CFB]: a small file system with a table that chains its sectors. Pure.
+ *
+ * libgsf reads these too, but would bring GIO, libxml2 and ICU into every role. */
+#pragma once
+
+#include "common/base/slice.h"
+
+/* A stream of the top folder. NULL if there is none of that name, or it is not whole. */
+GBytes *compound_stream(struct slice file, const char *name);
