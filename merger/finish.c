@@ -6,7 +6,8 @@
 /* Owns a copy of its job, since a large merge runs on another thread. */
 struct merging {
     struct role *role;
-    size_t *unfinished;
+    store_done_fn *done;
+    void *data;
     struct merge_job job;
     GStringChunk *texts;
     int64_t started_us;
@@ -30,8 +31,8 @@ static void on_merged(void *data)
 {
     struct merging *merging = data;
     const struct merge_job *job = &merging->job;
-    store_finish(merging->role->store, job->context->tenant, job->review, job->token,
-                 merging->is_merged ? &merging->report : NULL, &merging->problem);
+    store_finish(merging->role->store, job, merging->is_merged ? &merging->report : NULL, &merging->problem,
+                 merging->done, merging->data);
     tracer_record(merging->role->tracer, &(struct span){
                                              .name = "merge",
                                              .kind = SPAN_INTERNAL,
@@ -41,14 +42,13 @@ static void on_merged(void *data)
                                              .end_us = g_get_real_time(),
                                              .error = merging->is_merged ? NULL : merging->problem.code,
                                          });
-    --*merging->unfinished;
     context_unref(job->context);
     g_string_chunk_free(merging->texts);
     g_bytes_unref(merging->report.findings);
     g_free(merging);
 }
 
-void finish_review(struct role *role, const struct merge_job *job, size_t *unfinished)
+void finish_review(struct role *role, const struct merge_job *job, store_done_fn *done, void *data)
 {
     size_t bytes = 0;
     for (size_t i = 0; i < job->count; i++)
@@ -58,9 +58,10 @@ void finish_review(struct role *role, const struct merge_job *job, size_t *unfin
     GStringChunk *texts = g_string_chunk_new(bytes + 512);
     *merging = (struct merging){
         .role = role,
-        .unfinished = unfinished,
+        .done = done,
+        .data = data,
         .job = {context_ref(job->context), g_string_chunk_insert(texts, job->review),
-                g_string_chunk_insert(texts, job->token), merging->contributions, job->count},
+                g_string_chunk_insert(texts, job->token), merging->contributions, job->count, job->unapplied},
         .texts = texts,
         .started_us = g_get_real_time(),
         .bytes = bytes,
@@ -71,6 +72,5 @@ void finish_review(struct role *role, const struct merge_job *job, size_t *unfin
         merging->contributions[i] =
             (struct contribution){g_string_chunk_insert(texts, job->contributions[i].agent), findings};
     }
-    ++*unfinished;
     offload_run(role->offload, bytes, merge, on_merged, merging);
 }

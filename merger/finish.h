@@ -4,5 +4,5 @@
 #include "common/role/role.h"
 #include "common/store/results.h"
 
-/* `unfinished` counts the merges that have yet to reach the store. */
-void finish_review(struct role *role, const struct merge_job *job, size_t *unfinished);
+/* Calls back as `store_finish` does. The job's unapplied results must last until then. */
+void finish_review(struct role *role, const struct merge_job *job, store_done_fn *done, void *data);

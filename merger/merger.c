@@ -68,10 +68,16 @@ static void on_store_up(void *self)
     kafka_reader_wake(applier_reader(merger->applier));
 }
 
+static void on_finished(void *data, G_GNUC_UNUSED bool is_finished)
+{
+    ((struct merger *)data)->unfinished_merges--;
+}
+
 static void on_merge(void *self, const struct merge_job *job)
 {
     struct merger *merger = self;
-    finish_review(merger->role, job, &merger->unfinished_merges);
+    merger->unfinished_merges++;
+    finish_review(merger->role, job, on_finished, merger);
 }
 
 static int64_t drain(void *self)

@@ -45,11 +45,6 @@ static bool fails_review(const struct task *task)
     return agent && !agent->optional;
 }
 
-static void on_applied(G_GNUC_UNUSED void *data, G_GNUC_UNUSED enum applied applied)
-{
-    /* Whatever became of it, a merger applies the copy in Kafka. */
-}
-
 static void on_delivery(void *data, enum kafka_delivery delivery)
 {
     struct task *task = data;
@@ -199,8 +194,9 @@ void step_fail(struct step *step, const struct failure *failure)
         step_prove_endpoint(step);
     note_ending(task);
     /* The siblings cost money until the flag is set, so that waits for neither Kafka nor a merger. It also comes before
-     * this call's slot and permit can go to one of them. */
+     * this call's slot and permit can go to one of them. Whatever becomes of it, a merger applies the copy in Kafka. */
+    const struct result *result = &ending->result;
     if (fails_review(task))
-        store_apply(step->workshop->role->store, step->context, &ending->result, on_applied, NULL);
+        store_apply(step->workshop->role->store, &(struct run_results){step->context, &result, 1}, false, NULL, NULL);
     ending_publish(task);
 }

@@ -19,7 +19,7 @@ void store_end_opaque(GString *out, size_t start)
     memcpy(out->str + start - sizeof size, &size, sizeof size);
 }
 
-void store_pack_message(GString *out, const struct context *context, const struct step_ref *ref)
+void store_pack_run(GString *out, const struct context *context, const struct step_ref *ref)
 {
     pack_text(out, NULL, context->tenant);
     pack_text(out, NULL, ref->review);
@@ -28,8 +28,6 @@ void store_pack_message(GString *out, const struct context *context, const struc
     size_t start = store_begin_opaque(out, NULL);
     context_pack(context, out);
     store_end_opaque(out, start);
-    pack_text(out, NULL, ref->step);
-    pack_integer(out, NULL, ref->attempt);
 }
 
 void store_pack_limit(GString *out, const char *key, int64_t limit)

@@ -39,54 +39,11 @@ static void read_ends(struct unpacked *owner, msgpack_object_array ends, const s
     }
 }
 
-struct step_result {
-    const char *id;
-    unsigned long agent; /* from 1 */
-    unsigned long part;
-    struct slice findings;
-};
-
-static int compare_results(const void *one, const void *other)
-{
-    const struct step_result *a = one;
-    const struct step_result *b = other;
-    if (a->agent != b->agent)
-        return a->agent < b->agent ? -1 : 1;
-    return a->part != b->part ? (a->part < b->part ? -1 : 1) : strcmp(a->id, b->id);
-}
-
-/* `results` has fields and values in turn. A step's field is its id, which starts with AGENT.PART. */
-static size_t read_contributions(struct unpacked *owner, const msgpack_object *merge, struct contribution **out)
-{
-    msgpack_object_array agents = unpack_array(outline_read(owner, merge), "agents");
-    msgpack_object_array stored = unpack_array(enclosure_read(owner, merge, "results"), NULL);
-
-    struct step_result *results = unpack_allocate(owner, stored.size / 2, sizeof *results);
-    size_t count = 0;
-    for (uint32_t i = 0; i + 1 < stored.size; i += 2) {
-        const char *id = unpack_text(owner, &stored.ptr[i], NULL);
-        char *dot;
-        unsigned long agent = strtoul(id, &dot, 10);
-        if (agent >= 1 && agent <= agents.size && *dot == '.')
-            results[count++] =
-                (struct step_result){id, agent, strtoul(dot + 1, NULL, 10), unpack_slice(&stored.ptr[i + 1], NULL)};
-    }
-    qsort(results, count, sizeof *results, compare_results);
-
-    *out = unpack_allocate(owner, count, sizeof **out);
-    for (size_t i = 0; i < count; i++)
-        (*out)[i] =
-            (struct contribution){unpack_text(owner, &agents.ptr[results[i].agent - 1], "name"), results[i].findings};
-    return count;
-}
-
 static void read_merge(struct unpacked *owner, const msgpack_object *merge, const struct store_options *options)
 {
-    struct contribution *contributions;
-    size_t count = read_contributions(owner, merge, &contributions);
     const struct context *context CONTEXT_AUTO = context_read(merge, "context");
-    struct merge_job job = {context, unpack_text(owner, merge, "id"), unpack_text(owner, merge, "token"), contributions,
-                            count};
+    struct merge_job job = {context, unpack_text(owner, merge, "id"), .token = unpack_text(owner, merge, "token")};
+    contributions_read(owner, merge, &job);
     if (context)
         options->on_merge(options->data, &job);
 }

@@ -14,17 +14,17 @@ struct recipient {
     void (*read)(const struct recipient *recipient, const struct reply *reply);
     void (*done)(void);
     void *data;
+    const void *subject; /* what `read` needs beside the reply */
 };
 
-#define RECIPIENT(read, done, data) ((struct recipient){read, (void (*)(void))(done), data})
+#define RECIPIENT(read, done, data) ((struct recipient){read, (void (*)(void))(done), data, NULL})
 #define NO_RECIPIENT ((struct recipient){0})
 
 /* Adds the script's operation `name` to the open batch. The caller then packs `argument_count` values onto the
  * buffer that this returns. */
 GString *store_begin(struct store *store, const char *name, size_t argument_count, struct recipient recipient);
 
-/* An argument of the operation just begun that is bulk, and so goes beside the batch. It may be absent, and an
- * operation has one at most. */
+/* An argument of the operation just begun that is bulk, and so goes beside the batch. It may be absent. */
 void store_enclose(struct store *store, struct slice bulk);
 /* For the operation just begun: a small blob to write ahead of its batch, and replicas to wait for after it. */
 void store_attach_blob(struct store *store, const char *key, GBytes *content, int64_t expiry_ms);
@@ -32,9 +32,9 @@ void store_require_replicas(struct store *store, int64_t count);
 /* Its batch does not linger: calls are being paid for until it has run, or a person waits. */
 void store_hasten(struct store *store);
 
-/* What the script needs of a message: with its whole context, for a review that the store turns out to have lost. */
-#define MESSAGE_ARGUMENTS 7
-void store_pack_message(GString *out, const struct context *context, const struct step_ref *ref);
+/* The run that a message is about: with its whole context, for a review that the store turns out to have lost. */
+#define RUN_ARGUMENTS 5
+void store_pack_run(GString *out, const struct context *context, const struct step_ref *ref);
 
 /* A limit of 0 is off, which the script knows as nil. */
 void store_pack_limit(GString *out, const char *key, int64_t limit);
@@ -54,6 +54,9 @@ const msgpack_object *outline_read(struct unpacked *owner, const msgpack_object 
 bool view_read(struct unpacked *owner, const msgpack_object *view, struct review *out);
 struct cause cause_read(struct unpacked *owner, const msgpack_object *map, const char *key);
 const char *const *texts_read(struct unpacked *owner, const msgpack_object *map, const char *key, size_t *count);
+
+/* Gives a job the findings that came with `merge`, and those of its unapplied results. */
+void contributions_read(struct unpacked *owner, const msgpack_object *merge, struct merge_job *job);
 
 /* Hands what a batch made due to the handlers. */
 void due_hand_over(struct unpacked *batch_reply, const struct store_options *options);

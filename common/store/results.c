@@ -2,12 +2,6 @@
 
 #include "common/store/operation.h"
 
-static void read_applied(const struct recipient *recipient, const struct reply *reply)
-{
-    enum applied applied = unpack_bool(reply->value, NULL) ? APPLIED : APPLIED_NOTHING;
-    ((store_applied_fn *)recipient->done)(recipient->data, reply->value ? applied : APPLY_FAILED);
-}
-
 static void pack_usage(GString *out, const struct result *result)
 {
     const struct usage *usage = &result->usage;
@@ -30,30 +24,66 @@ static void pack_cause(GString *out, const struct problem *problem, size_t more_
     pack_text(out, "message", problem->message);
 }
 
-void store_apply(struct store *store, const struct context *context, const struct result *result,
-                 store_applied_fn *done, void *data)
+static void pack_results(struct store *store, GString *out, const struct run_results *results, bool with_payloads)
 {
-    bool is_done = result->outcome == OUTCOME_DONE;
-    GString *out = store_begin(store, "apply", MESSAGE_ARGUMENTS + 3 + !is_done, RECIPIENT(read_applied, done, data));
-    store_pack_message(out, context, &result->ref);
-    pack_text(out, NULL, is_done && result->stashed ? "stashed" : outcome_name(result->outcome));
-    store_enclose(store, result->payload);
-    pack_usage(out, result);
-    if (!is_done) {
-        pack_cause(out, &result->problem, 1);
-        pack_integer(out, "wait_ms", result->wait_ms);
+    pack_array(out, results ? results->count : 0);
+    for (size_t i = 0; results && i < results->count; i++) {
+        const struct result *result = results->each[i];
+        bool is_done = result->outcome == OUTCOME_DONE;
+        pack_array(out, 4 + with_payloads + !is_done);
+        pack_text(out, NULL, result->ref.step);
+        pack_integer(out, NULL, result->ref.attempt);
+        pack_text(out, NULL, is_done && result->stashed ? "stashed" : outcome_name(result->outcome));
+        pack_usage(out, result);
+        if (with_payloads)
+            store_enclose(store, result->payload);
+        if (!is_done) {
+            pack_cause(out, &result->problem, 1);
+            pack_integer(out, "wait_ms", result->wait_ms);
+        }
+        if (result->outcome == OUTCOME_FAILED)
+            store_hasten(store);
     }
-    if (result->outcome == OUTCOME_FAILED)
-        store_hasten(store);
 }
 
-void store_finish(struct store *store, const char *tenant, const char *review, const char *token,
-                  const struct report *report, const struct problem *problem)
+static void read_application(const struct recipient *recipient, const struct reply *reply)
 {
-    GString *out = store_begin(store, "finish", 5 + !report, NO_RECIPIENT);
-    pack_text(out, NULL, tenant);
-    pack_text(out, NULL, review);
-    pack_text(out, NULL, token);
+    struct application application = {.applied = (size_t)unpack_integer(reply->value, NULL)};
+    struct merge_job job;
+    if (reply->value && reply->value->type == MSGPACK_OBJECT_MAP) {
+        const struct run_results *results = recipient->subject;
+        const struct step_ref *ref = &results->each[0]->ref;
+        job = (struct merge_job){results->context, ref->review, ref->token, .unapplied = results};
+        contributions_read(reply->owner, reply->value, &job);
+        application.merge = &job;
+    }
+    ((store_applied_fn *)recipient->done)(recipient->data, reply->value ? &application : NULL);
+}
+
+void store_apply(struct store *store, const struct run_results *results, bool may_merge, store_applied_fn *done,
+                 void *data)
+{
+    struct recipient recipient = done ? RECIPIENT(read_application, done, data) : NO_RECIPIENT;
+    recipient.subject = results;
+    GString *out = store_begin(store, "apply", RUN_ARGUMENTS + 2, recipient);
+    store_pack_run(out, results->context, &results->each[0]->ref);
+    pack_results(store, out, results, true);
+    pack_bool(out, NULL, may_merge);
+}
+
+static void read_finished(const struct recipient *recipient, const struct reply *reply)
+{
+    ((store_done_fn *)recipient->done)(recipient->data, unpack_bool(reply->value, NULL));
+}
+
+void store_finish(struct store *store, const struct merge_job *job, const struct report *report,
+                  const struct problem *problem, store_done_fn *done, void *data)
+{
+    GString *out = store_begin(store, "finish", 6 + !report, RECIPIENT(read_finished, done, data));
+    pack_text(out, NULL, job->context->tenant);
+    pack_text(out, NULL, job->review);
+    pack_text(out, NULL, job->token);
+    pack_results(store, out, job->unapplied, false);
     store_enclose(store, slice_of_bytes(report ? report->findings : NULL));
     pack_array(out, report ? SEVERITY_COUNT : 0);
     for (enum severity severity = 0; report && severity < SEVERITY_COUNT; severity++)

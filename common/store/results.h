@@ -3,15 +3,12 @@
 
 #include "common/store/store.h"
 
-enum applied {
-    APPLIED,
-    APPLIED_NOTHING, /* a duplicate, or too late */
-    APPLY_FAILED,    /* try again */
+/* Results of one run. */
+struct run_results {
+    const struct context *context;
+    const struct result *const *each;
+    size_t count;
 };
-
-typedef void store_applied_fn(void *data, enum applied applied);
-void store_apply(struct store *store, const struct context *context, const struct result *result,
-                 store_applied_fn *done, void *data);
 
 /* What one call found. */
 struct contribution {
@@ -26,16 +23,29 @@ struct merge_job {
     const char *token;
     const struct contribution *contributions;
     size_t count;
+    const struct run_results *unapplied; /* those that `store_apply` left for `store_finish`, or NULL */
 };
+
+struct application {
+    size_t applied;                /* the others were duplicates, or too late */
+    const struct merge_job *merge; /* if so, none was applied */
+};
+
+/* If the caller `may_merge`, and the review waits for nothing but these successes, it gets the merge job instead.
+ * The results must then outlive the callback. That may be NULL otherwise. */
+typedef void store_applied_fn(void *data, const struct application *application);
+void store_apply(struct store *store, const struct run_results *results, bool may_merge, store_applied_fn *done,
+                 void *data);
 
 struct report {
     GBytes *findings; /* the public JSON array, compressed */
     int64_t counts[SEVERITY_COUNT];
 };
 
-/* Completes the run, or with a NULL report fails it with `problem`. */
-void store_finish(struct store *store, const char *tenant, const char *review, const char *token,
-                  const struct report *report, const struct problem *problem);
+/* Completes the run, or with a NULL report fails it with `problem`. Unless it is `done`, the unapplied results still
+ * have to be applied. */
+void store_finish(struct store *store, const struct merge_job *job, const struct report *report,
+                  const struct problem *problem, store_done_fn *done, void *data);
 
 struct sweep {
     bool has_more;

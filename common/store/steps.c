@@ -76,8 +76,10 @@ static void read_claim(const struct recipient *recipient, const struct reply *re
 static void send_claim(struct store *store, const char *name, struct holding holding, const struct context *context,
                        const struct step_ref *ref, struct recipient recipient)
 {
-    GString *out = store_begin(store, name, MESSAGE_ARGUMENTS + 2, recipient);
-    store_pack_message(out, context, ref);
+    GString *out = store_begin(store, name, RUN_ARGUMENTS + 4, recipient);
+    store_pack_run(out, context, ref);
+    pack_text(out, NULL, ref->step);
+    pack_integer(out, NULL, ref->attempt);
     pack_holding(out, holding);
 }
 

@@ -26,7 +26,6 @@ enum {
     HEAVY_OPERATIONS_PER_SECOND = 1000,
     PAUSE_MS = 100,
     REPLICA_WAIT_MS = REDIS_TIMEOUT_MS - 1000,
-    SCRIPT_WORDS = 5, /* before the enclosures */
 };
 
 struct attachment {
@@ -185,14 +184,16 @@ static bool send_batch(struct store *store, struct batch *batch)
     batch->was_sent = true;
     for (unsigned i = 0; i < batch->attachments->len; i++)
         send_attachment(store, &g_array_index(batch->attachments, struct attachment, i));
-    struct slice words[SCRIPT_WORDS + MAX_BATCH_OPERATIONS] = {
+    const struct slice command[] = {
         slice_of(store->needs_source ? "EVAL" : "EVALSHA"),
         store->needs_source ? (struct slice){store_script, store_script_size} : slice_of(store->script_digest),
         slice_of("0"),
         slice_of(store->prefix),
         slice_of_string(batch->operations),
     };
-    size_t count = SCRIPT_WORDS;
+    size_t count = G_N_ELEMENTS(command);
+    g_autofree struct slice *words =
+        memcpy(g_new(struct slice, count + batch->enclosure_ends->len), command, sizeof command);
     for (size_t i = 0, start = 0; i < batch->enclosure_ends->len; i++) {
         size_t end = g_array_index(batch->enclosure_ends, size_t, i);
         words[count++] = (struct slice){batch->enclosed->str + start, end - start};
@@ -209,6 +210,7 @@ static bool is_overdue(const struct store *store, const struct batch *batch)
 static bool takes_more(const struct batch *batch)
 {
     return batch && !batch->was_sent && batch->recipients->len < MAX_BATCH_OPERATIONS &&
+           batch->enclosure_ends->len < MAX_BATCH_OPERATIONS &&
            batch->operations->len + batch->enclosed->len + batch->attached_bytes < MAX_BATCH_BYTES;
 }
 
@@ -256,7 +258,6 @@ void store_enclose(struct store *store, struct slice bulk)
         pack_text(batch->operations, NULL, NULL);
         return;
     }
-    g_assert(batch->enclosure_ends->len < batch->recipients->len);
     pack_integer(batch->operations, NULL, batch->enclosure_ends->len);
     g_string_append_len(batch->enclosed, bulk.data, (gssize)bulk.size);
     g_array_append_val(batch->enclosure_ends, batch->enclosed->len);

@@ -128,13 +128,13 @@ def test_a_result_that_cannot_be_applied_is_not_committed(fleet, endpoint, redis
     endpoint.behave = lambda call: HOLD
     fleet.configure(**SOLO).start()
     [review_id] = submit_solo(fleet)
-    key = f"{fleet.prefix}:results:3:171:{review_id}"
-    redis.client.set(key, "somebody else's")
     endpoint.wait_for_calls(1)
+    key = f"{fleet.prefix}:review:3:171:{review_id}"
+    redis.client.pipeline().rename(key, "aside").set(key, "somebody else's").execute()
     endpoint.release(findings("found"))
     wait_until(lambda: any("WRONGTYPE" in line["message"] for line in fleet.logs(level="warning")))
     assert fleet.topic("results").lag(fleet.group("merger")) == 1
-    redis.client.delete(key)
+    redis.client.rename("aside", key)
     assert len(fleet.api.wait(review_id)["findings"]) == 1
 
 

@@ -142,9 +142,17 @@ class Reference:
                 if ref.step != "2.1":
                     self._end(review, "failed", AGENTS[ref.step[0]])
 
-    def _finish(self, _reply, tenant, review_id, token, _report):
+    def _offer(self, reply, tenant, context, *results):
+        for result in [] if isinstance(reply, dict) else results:
+            self._apply(reply, tenant, context, result)
+
+    def _finish(self, is_finished, tenant, review_id, token, _report, *results):
         review = self.reviews.get((tenant, review_id))
-        if review and review.token == token and not review.status:
+        is_live = review and review.token == token and not review.status
+        assert is_finished == bool(is_live and all(review.is_open(result["step"]) for result in results))
+        if is_finished:
+            for result in results:
+                review.succeed(result["step"], result["payload"])
             assert review.is_mergeable, "a report lacks a part"
             self._end(review, "completed")
 

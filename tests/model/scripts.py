@@ -92,6 +92,18 @@ def apply(ref, outcome="done", payload=None, wait_ms=0, code="broken"):
     return ["apply", ref.tenant, context_of(ref.tenant), ref.fields() | result | usage]
 
 
+def offer(*applications):
+    """Results of one run, from a merger that will merge them itself if they are the last."""
+    return ["offer", *applications[0][1:3], *(result for *_, result in applications)]
+
+
+def finish_offer(operation, merge):
+    _, tenant, _, *results = operation
+    findings = [*merge["findings"].values(), *(result["payload"] or "" for result in results)]
+    report = {"findings": ",".join(findings), "counts": [0, 0, 0]}
+    return ["finish", tenant, results[0]["review"], results[0]["token"], report, *results]
+
+
 def published(ref):
     return ["published", ref.tenant, ref.review, ref.token, [ref.step, ref.attempt]]
 
@@ -115,19 +127,27 @@ def pairs(words):
 
 def to_wire(operation, enclose):
     """Tests write a message, a result or a report as one map. The script takes their values one by one."""
+
+    def run_of(tenant, context, fields):
+        return [tenant, fields["review"], fields["token"], fields["run"], context]
+
+    def listed(result, payload):
+        usage = [result["input_tokens"], result["output_tokens"], result["cost"]]
+        setback = [{key: result[key] for key in ("code", "message", "wait_ms")}] * (result["outcome"] != "done")
+        return [result["step"], result["attempt"], result["outcome"], usage, enclose(payload), *setback]
+
     name, *arguments = operation
-    if name in ("claim", "reclaim", "apply"):
-        tenant, context, fields, *rest = arguments
-        arguments = [tenant, *(fields[key] for key in ("review", "token", "run")), context]
-        arguments += [fields["step"], fields["attempt"], *rest]
-    if name == "apply":
-        usage = [fields["input_tokens"], fields["output_tokens"], fields["cost"]]
-        arguments += [fields["outcome"], enclose(fields["payload"]), usage]
-        if fields["outcome"] != "done":
-            arguments.append({key: fields[key] for key in ("code", "message", "wait_ms")})
-    if name == "finish":
-        report = arguments.pop()
-        arguments += [enclose(report["findings"]), report["counts"]]
+    if name in ("claim", "reclaim"):
+        tenant, context, fields, *holding = arguments
+        arguments = [*run_of(tenant, context, fields), fields["step"], fields["attempt"], *holding]
+    elif name in ("apply", "offer"):
+        tenant, context, *results = arguments
+        arguments = [*run_of(tenant, context, results[0]), [listed(each, each["payload"]) for each in results]]
+        name, arguments = "apply", [*arguments, name == "offer"]
+    elif name == "finish":
+        tenant, review_id, token, report, *results = arguments
+        arguments = [tenant, review_id, token, [listed(each, None) for each in results]]
+        arguments += [enclose(report.get("findings")), report.get("counts"), report.get("cause")]
     return b"".join(map(pack, [name, len(arguments), *arguments]))
 
 
@@ -154,6 +174,8 @@ def read_merge(merge, enclosures):
 def read_reply(name, reply, enclosures):
     if reply == FAILED:
         return None
+    if name == "offer" and isinstance(reply, dict):
+        return read_merge(reply, enclosures)
     if name == "claim" and reply:
         return dict(zip(GRANT, reply, strict=False))
     if isinstance(reply, dict) and "review" in reply:

@@ -232,8 +232,26 @@ class Simulation:
     # Mergers and operators
 
     def apply(self):
-        if self.results:
-            self.send(self.consume(self.results))
+        if not self.results:
+            return
+        bundle = [self.consume(self.results)]
+        for other in [other for other in self.results if other[3]["token"] == bundle[0][3]["token"]]:
+            if self.random.random() < 0.7:
+                self.results.remove(other)
+                bundle.append(other)
+        offer = scripts.offer(*bundle)
+
+        def on_finished(is_finished):
+            for application in [] if is_finished else bundle:
+                self.send(application)
+
+        def on_reply(merge):
+            if isinstance(merge, dict) and self.happens(0.2):
+                self.results += bundle  # the merger dies
+            elif isinstance(merge, dict):
+                self.send(scripts.finish_offer(offer, merge), on_finished)
+
+        self.send(offer, on_reply)
 
     def tick(self):
         self.flush()

@@ -10,6 +10,8 @@ from scripts import (
     apply,
     claim,
     finish,
+    finish_offer,
+    offer,
     pack,
     published,
     release,
@@ -246,6 +248,48 @@ def test_a_retry_keeps_what_was_paid_for_even_if_it_came_too_late(store):
     assert store.get("t", "r")["steps"] == failed["steps"]
     store.run(store.retrial("t", "r"))
     assert sorted(ref.step[:4] for ref in store.calls) == ["1.1", "3.1."]
+
+
+def offered(store):
+    """A review whose first result is applied, and whose other two a merger has in hand."""
+    agents = [{"name": name, "lane": "main", "prompt_bytes": 0} for name in "abc"]
+    store.create("t", "r", agents)
+    first, *last = [apply(ref, payload=ref.step) for ref in store.take_calls()]
+    assert store.run(offer(first)) == 1
+    return last, offer(*last)
+
+
+def test_the_last_results_count_only_together_with_the_report(store, client):
+    _, operation = offered(store)
+    before = {key: client.dump(key) for key in client.scan_iter()}
+    merge = store.run(operation)
+    assert {key: client.dump(key) for key in client.scan_iter()} == before
+    assert store.batch([finish_offer(operation, merge)] * 2) == [True, False]
+    view = store.get("t", "r")
+    assert (view["findings"], view["steps"]["3.1"]["usage"]) == ("1.1,2.1,3.1", [10, 1, 0])
+    assert (len(store.ends), store.merges) == (1, [])
+
+
+def test_a_copy_of_a_result_does_not_pass_for_the_one_that_is_missing(store):
+    last, _ = offered(store)
+    assert store.run(offer(last[0], last[0])) == 1
+    assert store.run(offer(last[0])) == 0
+    assert store.get("t", "r")["steps"]["3.1"]["state"] != "done"
+
+
+@pytest.mark.parametrize("upset", ["cancel", "failed merge"])
+def test_last_results_that_make_no_report_are_kept_for_a_retry(store, upset):
+    last, operation = offered(store)
+    ending = finish_offer(operation, store.run(operation))
+    if upset == "cancel":
+        store.run(["cancel", "t", None, "r"])
+    else:
+        ending[4] = {"cause": {"code": "too_large", "message": "no"}}
+    assert store.batch([ending, *last])[0] is False
+    store.batch([["cancel", "t", None, "r"], store.retrial("t", "r")])
+    store.sweep()
+    assert store.calls == []
+    assert store.merges[-1]["findings"] == {step: step for step in ("1.1", "2.1", "3.1")}
 
 
 def test_a_message_for_a_lost_review_fails_it_once(store, client):

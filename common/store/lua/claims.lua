@@ -46,7 +46,8 @@ local function grant(review, step)
 end
 
 function claims.claim(tenant, id, token, run, context, step_id, attempt, worker, serial)
-    local review, step = runs.find(tenant, id, token, run, context, step_id)
+    local review = runs.find(tenant, id, token, run, context)
+    local step = review and records.step(review, step_id)
     if runs_under(step, worker, serial) then
         return grant(review, step)
     elseif not step or step.attempt ~= attempt or (step.state ~= 'due' and step.state ~= 'queued') then
@@ -61,7 +62,8 @@ end
 
 -- A worker that Redis took for dead, or whose claim it forgot, keeps a step that nobody else has started.
 function claims.reclaim(tenant, id, token, run, context, step_id, attempt, worker, serial)
-    local review, step = runs.find(tenant, id, token, run, context, step_id)
+    local review = runs.find(tenant, id, token, run, context)
+    local step = review and records.step(review, step_id)
     if records.holding(worker, serial) then
         return runs_under(step, worker, serial) and true
     elseif not step or not steps.is_open(step) then

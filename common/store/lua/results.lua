@@ -145,8 +145,8 @@ end
 
 -- `outcome` is a result's, or `stashed` for a success whose payload waits here. `setback` is {code, message, wait_ms}.
 -- True if it changed the review.
-function results.apply(tenant, id, token, run, context, step_id, attempt, outcome, payload_place, usage, setback)
-    local review, step = runs.find(tenant, id, token, run, context, step_id)
+local function apply(review, tenant, id, step_id, attempt, outcome, usage, payload_place, setback)
+    local step = review and records.step(review, step_id)
     local payload = enclosures.get(payload_place)
     if outcome == 'stashed' and step then
         payload = call('HGET', keys.results(review.name), 'stash:' .. step.id .. ':' .. attempt)
@@ -178,6 +178,42 @@ function results.apply(tenant, id, token, run, context, step_id, attempt, outcom
     return true
 end
 
+-- The steps of these results, if they are successes after which nothing is left to do but merge.
+local function last_steps(review, list)
+    if review.finished or review.open ~= #list then
+        return nil
+    end
+    local last = {}
+    for i, result in ipairs(list) do
+        local step = result[3] == 'done' and records.step(review, result[1])
+        if not (step and step.agent and steps.is_open(step)) or is_choosing(review, step) then
+            return nil
+        end
+        for j = 1, i - 1 do
+            if last[j] == step then
+                return nil
+            end
+        end
+        last[i] = step
+    end
+    return last
+end
+
+-- Each result in `list` has the last six arguments of `apply`. The reply is how many of them changed the review.
+--
+-- Or, if the caller `may_merge` and they are the last, it is the merge job, and nothing has changed: `finish` gets them
+-- again, so their findings need never be stored.
+function results.apply(tenant, id, token, run, context, list, may_merge)
+    local review, applied = runs.find(tenant, id, token, run, context), 0
+    if may_merge and review and last_steps(review, list) then
+        return runs.merge_job(review)
+    end
+    for _, result in ipairs(list) do
+        applied = applied + (apply(review, tenant, id, unpack(result, 1, 6)) and 1 or 0)
+    end
+    return applied
+end
+
 function results.stash(tenant, id, token, step_id, attempt, payload_place)
     local review = records.review(tenant, id)
     if review and review.token == token and review.status ~= 'completed' then
@@ -185,13 +221,20 @@ function results.stash(tenant, id, token, step_id, attempt, payload_place)
     end
 end
 
--- With a `cause` the merge has failed.
-function results.finish(tenant, id, token, report_place, counts, cause)
+-- `list` has the results that `apply` left out, if any. With a `cause` the merge has failed; they must then be applied
+-- first, for a retry to have them. True if this ended the run.
+function results.finish(tenant, id, token, list, report_place, counts, cause)
     local review, report = records.review(tenant, id), enclosures.get(report_place)
-    if not review or review.token ~= token or review.finished or review.open > 0 then
-        return
+    local last = review and review.token == token and last_steps(review, list)
+    if not last or (cause and #last > 0) then
+        return false
     elseif cause then
-        return runs.finish(review, 'failed', cause)
+        runs.finish(review, 'failed', cause)
+        return true
+    end
+    for i, step in ipairs(last) do
+        count_usage(step, list[i][4])
+        steps.close(review, step, 'done')
     end
     runs.drop_results(review)
     review.counts = counts
@@ -199,6 +242,7 @@ function results.finish(tenant, id, token, report_place, counts, cause)
     admission.count_bytes(review, #report)
     runs.list(review, 'incomplete', false)
     runs.finish(review, 'completed')
+    return true
 end
 
 -- These messages are in Kafka: a step's id and its attempt, in turn. A claim or an abort may have come first.

@@ -9,16 +9,17 @@ function runs.begin(review, token, deadline_ms)
     outbox.remind(review, review.deadline)
 end
 
+-- What a merger needs to make the report.
+function runs.merge_job(review)
+    local stored = review.result_bytes and call('HGETALL', keys.results(review.name))
+    return { outline = enclosures.add_once(records.plan(review.plan).outline), results = stored and enclosures.add(stored) }
+end
+
 -- Hands out the merge of a review whose calls are all done.
 function runs.merge(review, wait_ms)
-    local stored = review.result_bytes and call('HGETALL', keys.results(review.name))
-    outbox.merges[#outbox.merges + 1] = {
-        context = records.field(review, 'context'),
-        id = review.id,
-        token = review.token,
-        outline = enclosures.add_once(records.plan(review.plan).outline),
-        results = stored and enclosures.add(stored),
-    }
+    local job = runs.merge_job(review)
+    job.context, job.id, job.token = records.field(review, 'context'), review.id, review.token
+    outbox.merges[#outbox.merges + 1] = job
     review.repeat_at = now + wait_ms
     records.change(review)
     outbox.remind(review, review.repeat_at)
@@ -173,11 +174,11 @@ local function report_loss(review, tenant, id, token, run, context)
     end
 end
 
--- The review and step that a message names, if its run is the current one.
-function runs.find(tenant, id, token, run, context, step_id)
+-- The review that a message names, if its run is the current one.
+function runs.find(tenant, id, token, run, context)
     local review = records.review(tenant, id)
     if review and review.token == token then
-        return review, records.step(review, step_id)
+        return review
     end
     report_loss(review, tenant, id, token, run, context)
 end
