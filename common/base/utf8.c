@@ -4,15 +4,31 @@
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
-bool utf8_is_valid(struct slice bytes)
+static bool is_valid_stretch(struct slice bytes)
 {
-    /* GLib takes ASCII a byte at a time. */
-    while (bytes.size >= VECTOR_BYTES && vector_first(vector_at(bytes.data) < 0) == VECTOR_BYTES)
-        bytes = slice_from(bytes, VECTOR_BYTES);
     for (const char *stop; bytes.size && !g_utf8_validate_len(bytes.data, bytes.size, &stop);) {
         if (*stop)
             return false;
         bytes = slice_from(bytes, (size_t)(stop + 1 - bytes.data));
+    }
+    return true;
+}
+
+static bool has_ascii_vector_at(struct slice bytes, size_t at)
+{
+    return at + VECTOR_BYTES <= bytes.size && vector_first(vector_at(bytes.data + at) < 0) == VECTOR_BYTES;
+}
+
+/* GLib takes ASCII a byte at a time, so it gets only the stretches between. */
+bool utf8_is_valid(struct slice bytes)
+{
+    for (size_t start = 0, end = 0; start < bytes.size; start = end) {
+        while (has_ascii_vector_at(bytes, start))
+            start += VECTOR_BYTES;
+        for (end = start; end < bytes.size && !has_ascii_vector_at(bytes, end);)
+            end = MIN(end + VECTOR_BYTES, bytes.size);
+        if (!is_valid_stretch((struct slice){bytes.data + start, end - start}))
+            return false;
     }
     return true;
 }

@@ -1,5 +1,6 @@
 #include "common/base/json.h"
 
+#include "common/base/utf8.h"
 #include "tests/unit/unit.h"
 
 static void append_random_character(GRand *random, GString *text)
@@ -24,6 +25,18 @@ TEST(any_text_reads_back_as_written)
         assert_non_null(read);
         assert_int_equal(json_string_length(read), text->len);
         assert_memory_equal(json_string_value(read), text->str, text->len);
+    }
+}
+
+TEST(validation_agrees_with_glib_wherever_a_character_falls)
+{
+    static const char *const pieces[] = {"a", "a stretch of plain words", "é", "合同", "😀", "\xe5", "\x90"};
+    g_autoptr(GRand) random = g_rand_new_with_seed(3);
+    for (int round = 0; round < 20000; round++) {
+        g_autoptr(GString) text = g_string_new(NULL);
+        for (int left = g_rand_int_range(random, 0, 12); left; left--)
+            g_string_append(text, pieces[g_rand_int_range(random, 0, G_N_ELEMENTS(pieces))]);
+        assert_int_equal(utf8_is_valid(slice_of_string(text)), g_utf8_validate(text->str, -1, NULL));
     }
 }
 
@@ -82,6 +95,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_text_reads_back_as_written),
+        cmocka_unit_test(validation_agrees_with_glib_wherever_a_character_falls),
         cmocka_unit_test(unescaping_agrees_with_jansson_on_valid_and_broken_strings),
         cmocka_unit_test(the_writer_puts_in_the_commas),
         cmocka_unit_test(an_error_gives_the_position_and_quotes_nothing),
