@@ -5,6 +5,7 @@ add_executable(reviewfleet main.c)
 target_link_libraries(reviewfleet PRIVATE cli)
 if(NOT REVIEWFLEET_SANITIZE) # AddressSanitizer brings an allocator of its own
     reviewfleet_package(jemalloc jemalloc)
-    target_link_libraries(reviewfleet PRIVATE PkgConfig::jemalloc)
+    # With link-time optimisation the linker sees no call to malloc, and would drop the library as unneeded.
+    target_link_libraries(reviewfleet PRIVATE -Wl,--push-state,--no-as-needed ${jemalloc_LDFLAGS} -Wl,--pop-state)
 endif()
 set_target_properties(reviewfleet PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
