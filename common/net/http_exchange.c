@@ -49,7 +49,7 @@ struct http_exchange {
 
     void (*on_gone)(void *data);
     void *gone_data;
-    struct event *hangup;
+    struct timer *gone_already; /* for a handler that asks too late */
 
     GPtrArray *headers; /* name, value, name, value */
     struct MHD_Response *response;
@@ -210,11 +210,19 @@ enum MHD_Result http_exchange_advance(struct http_exchange *exchange, const char
     return MHD_YES;
 }
 
-static void tell_gone(struct http_exchange *exchange)
+static void stop_waiting(struct http_exchange *exchange)
 {
-    void (*on_gone)(void *data) = exchange->on_gone;
     exchange->on_gone = NULL;
-    g_clear_pointer(&exchange->hangup, event_free);
+    g_clear_pointer(&exchange->gone_already, timer_free);
+    if (exchange->mhd)
+        exchange->connection->waiting = NULL;
+}
+
+static void tell_gone(void *data)
+{
+    struct http_exchange *exchange = data;
+    void (*on_gone)(void *data) = exchange->on_gone;
+    stop_waiting(exchange);
     if (on_gone)
         on_gone(exchange->gone_data);
 }
@@ -300,26 +308,32 @@ void http_read_body(struct http_exchange *exchange, size_t max_bytes, http_body_
     resume(exchange);
 }
 
-static void on_socket_event(evutil_socket_t fd, G_GNUC_UNUSED short what, void *data)
+static void on_stirred(evutil_socket_t fd, G_GNUC_UNUSED short what, void *data)
 {
+    struct http_connection *connection = data;
     /* It may be only the client's next request. */
-    if (fd < 0 || poll(&(struct pollfd){.fd = fd, .events = POLLRDHUP}, 1, 0) > 0)
-        tell_gone(data);
+    connection->has_hung_up = poll(&(struct pollfd){.fd = fd, .events = POLLRDHUP}, 1, 0) > 0;
+    if (connection->has_hung_up && connection->waiting)
+        tell_gone(connection->waiting);
 }
 
 void http_on_gone(struct http_exchange *exchange, void (*on_gone)(void *data), void *data)
 {
+    stop_waiting(exchange);
     exchange->on_gone = on_gone;
     exchange->gone_data = data;
-    if (exchange->hangup)
+    struct event_base *loop = exchange->server->loop;
+    struct http_connection *connection = exchange->connection;
+    if (!exchange->mhd || connection->has_hung_up) {
+        exchange->gone_already = timer_new(loop, tell_gone, exchange);
+        timer_soon(exchange->gone_already);
         return;
-    /* libmicrohttpd does not look at a suspended connection. */
-    exchange->hangup = event_new(exchange->server->loop, exchange->mhd ? exchange->connection->fd : -1,
-                                 EV_READ | EV_ET | EV_PERSIST, on_socket_event, exchange);
-    if (exchange->mhd)
-        event_add(exchange->hangup, NULL);
-    else
-        event_active(exchange->hangup, EV_READ, 0);
+    }
+    connection->waiting = exchange;
+    if (!connection->stirred) {
+        connection->stirred = event_new(loop, connection->fd, EV_READ | EV_ET | EV_PERSIST, on_stirred, connection);
+        event_add(connection->stirred, NULL);
+    }
 }
 
 void http_add_header(struct http_exchange *exchange, const char *name, const char *value)
@@ -346,8 +360,7 @@ static void release(struct http_exchange *exchange)
 {
     exchange->released = true;
     exchange->on_body = NULL;
-    exchange->on_gone = NULL;
-    g_clear_pointer(&exchange->hangup, event_free);
+    stop_waiting(exchange);
     g_clear_pointer(&exchange->body, g_byte_array_unref);
     exchange->server->buffered_bytes -= exchange->reserved_bytes;
     struct owner *owner = g_steal_pointer(&exchange->owner);

@@ -35,6 +35,10 @@ struct http_connection {
     int fd;
     int64_t deadline_ms;   /* for whatever the client is to do next */
     int64_t idle_since_ms; /* 0 from a whole head until its answer has gone */
+    /* libmicrohttpd does not look at a suspended connection. This does, from the first exchange that asks. */
+    struct event *stirred;
+    struct http_exchange *waiting; /* to hear of a hang-up */
+    bool has_hung_up;
 };
 
 /* For libmicrohttpd's callbacks, in the order in which they come. */

@@ -73,6 +73,7 @@ static void on_connection(void *data, struct MHD_Connection *mhd, void **slot, e
     struct http_connection *connection = *slot;
     if (code == MHD_CONNECTION_NOTIFY_CLOSED) {
         g_queue_unlink(&server->connections, &connection->link);
+        g_clear_pointer(&connection->stirred, event_free);
         g_free(connection);
         return;
     }

@@ -194,6 +194,24 @@ static void a_held_call_keeps_no_body_and_has_keepalive(void **state)
     RUN_UNTIL(rig->loop, rig->gone == 1);
 }
 
+static void a_hang_up_is_told_on_a_reused_connection_and_to_who_asks_late(void **state)
+{
+    struct rig *rig = *state;
+    struct call call;
+    hold(rig, &call, 2);
+    answer_held(rig);
+    RUN_UNTIL(rig->loop, !call.transfer);
+    hold(rig, &call, 2);
+    assert_int_equal(rig->server->connections.length, 1);
+    assert_int_equal(rig->gone, 0);
+
+    http_cancel(call.transfer);
+    RUN_UNTIL(rig->loop, rig->gone == 1);
+    http_on_gone(rig->held->pdata[0], count, &rig->gone);
+    assert_int_equal(rig->gone, 1);
+    RUN_UNTIL(rig->loop, rig->gone == 2);
+}
+
 static void a_post_is_not_sent_again_when_a_reused_connection_dies(void **state)
 {
     struct rig *rig = *state;
@@ -408,6 +426,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         RIG_TEST(bodies_of_every_size_share_one_connection),
         RIG_TEST(a_held_call_keeps_no_body_and_has_keepalive),
+        RIG_TEST(a_hang_up_is_told_on_a_reused_connection_and_to_who_asks_late),
         RIG_TEST(a_post_is_not_sent_again_when_a_reused_connection_dies),
         RIG_TEST(a_request_inherits_nothing_from_the_last),
         RIG_TEST(an_idle_connection_may_be_closed_noticed_or_not),
