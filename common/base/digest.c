@@ -1,6 +1,8 @@
 #include "common/base/digest.h"
 
-#include <openssl/evp.h>
+/* EVP would look the algorithm up for every digest, which takes longer than hashing a key. */
+#define OPENSSL_SUPPRESS_DEPRECATED
+#include <openssl/sha.h>
 #include <sys/random.h>
 
 static void write_hex(const unsigned char *bytes, char *out, size_t size)
@@ -12,17 +14,15 @@ static void write_hex(const unsigned char *bytes, char *out, size_t size)
 
 void digest_of(const struct slice *pieces, size_t count, char out[DIGEST_SIZE])
 {
-    EVP_MD_CTX *state = EVP_MD_CTX_new();
-    if (!state || !EVP_DigestInit_ex(state, EVP_sha256(), NULL))
-        g_error("OpenSSL has no SHA-256");
+    SHA256_CTX state;
+    SHA256_Init(&state);
     for (size_t i = 0; i < count; i++) {
         uint64_t size = GUINT64_TO_BE(pieces[i].size);
-        EVP_DigestUpdate(state, &size, sizeof size);
-        EVP_DigestUpdate(state, pieces[i].data, pieces[i].size);
+        SHA256_Update(&state, &size, sizeof size);
+        SHA256_Update(&state, pieces[i].data, pieces[i].size);
     }
-    unsigned char sum[EVP_MAX_MD_SIZE];
-    EVP_DigestFinal_ex(state, sum, NULL);
-    EVP_MD_CTX_free(state);
+    unsigned char sum[SHA256_DIGEST_LENGTH];
+    SHA256_Final(sum, &state);
     write_hex(sum, out, DIGEST_SIZE);
 }
 

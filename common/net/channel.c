@@ -90,7 +90,8 @@ static void send_output(struct channel *channel)
     while (channel->sent < output->len) {
         const char *bytes = output->str + channel->sent;
         size_t size = MIN(output->len - channel->sent, (size_t)INT_MAX);
-        ERR_clear_error();
+        if (channel->tls)
+            ERR_clear_error();
         ssize_t count =
             channel->tls ? SSL_write(channel->tls, bytes, (int)size) : send(channel->fd, bytes, size, MSG_NOSIGNAL);
         if (count <= 0) {
@@ -115,7 +116,8 @@ static void on_readable(evutil_socket_t fd, G_GNUC_UNUSED short what, void *data
 {
     struct channel *channel = data;
     char bytes[READ_BYTES];
-    ERR_clear_error();
+    if (channel->tls)
+        ERR_clear_error();
     ssize_t count = channel->tls ? SSL_read(channel->tls, bytes, sizeof bytes) : recv(fd, bytes, sizeof bytes, 0);
     if (count <= 0) {
         on_stopped(channel, count, false);

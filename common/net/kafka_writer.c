@@ -271,7 +271,8 @@ void kafka_write(struct kafka_writer *writer, const struct kafka_record *record,
         .data = data,
         .topic = record->topic,
         .placement = record->placement,
-        .turn = record->topic == TOPIC_RESULTS ? spread_by_time(spread, now_ms) : spread_next(spread, record->context, now_ms),
+        .turn = record->topic == TOPIC_RESULTS ? spread_by_time(spread, now_ms)
+                                               : spread_next(spread, record->context, now_ms),
         .deadline_ms = now_ms + KAFKA_DELIVERY_TIMEOUT_MS,
         .headers = make_headers(record),
     };

@@ -13,8 +13,8 @@
 #define SPREAD_LONGEST_WAIT_MS 40
 
 struct spread {
-    uint32_t turn; /* modulo the partition count, it is the partition */
-    unsigned run; /* the records that have had this turn */
+    uint32_t turn;      /* modulo the partition count, it is the partition */
+    unsigned run;       /* the records that have had this turn */
     const void *family; /* of the last record; only compared */
     int64_t reader_slots;
     struct traffic traffic;

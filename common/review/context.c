@@ -18,14 +18,22 @@ const char *context_header_name(enum context_field field)
     return names[field];
 }
 
-static bool is_header_safe(struct slice text, size_t max_bytes)
+static bool is_printable(struct slice text)
 {
-    if (text.size == 0 || text.size > max_bytes || !g_utf8_validate_len(text.data, text.size, NULL))
+    while (text.size && text.data[0] >= ' ' && text.data[0] <= '~')
+        text = slice_from(text, 1);
+    if (text.size && !g_utf8_validate_len(text.data, text.size, NULL))
         return false;
     for (const char *at = text.data; at < text.data + text.size; at = g_utf8_next_char(at))
-        if ((*at < ' ' || *at > '~') && g_unichar_iscntrl(g_utf8_get_char(at)))
+        if (g_unichar_iscntrl(g_utf8_get_char(at)))
             return false;
-    return text.data[0] != ' ' && text.data[text.size - 1] != ' ';
+    return true;
+}
+
+static bool is_header_safe(struct slice text, size_t max_bytes)
+{
+    return text.size && text.size <= max_bytes && is_printable(text) && text.data[0] != ' ' &&
+           text.data[text.size - 1] != ' ';
 }
 
 bool id_is_valid(struct slice id)
@@ -49,12 +57,13 @@ static bool check_fields(const struct context_fields *fields, struct problem *pr
     return true;
 }
 
+/* Without a branch for each digit, which in a random id could not be foreseen. */
 static bool is_hex(const char *digits, size_t count)
 {
+    bool all = true;
     for (size_t i = 0; i < count; i++)
-        if (!g_ascii_isdigit(digits[i]) && (digits[i] < 'a' || digits[i] > 'f'))
-            return false;
-    return true;
+        all &= ((unsigned char)(digits[i] - '0') < 10) | ((unsigned char)(digits[i] - 'a') < 6);
+    return all;
 }
 
 static bool is_trace_piece(const char *digits, size_t count)
