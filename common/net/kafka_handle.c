@@ -1,8 +1,10 @@
 #include "common/net/kafka_handle.h"
 
 #include <pthread.h>
+#include <sys/prctl.h>
 
 #define DESTROY_TIMEOUT_S 2
+#define TIMER_SLACK_NS 1000000UL
 #define FIRST_VERSION_WITH_WORKING_SCRAM 0x02060100
 
 static const struct kafka_setting common_settings[] = {
@@ -105,7 +107,11 @@ rd_kafka_conf_t *kafka_conf_new(const struct config *config, const struct kafka_
 rd_kafka_t *kafka_handle_new(rd_kafka_type_t type, rd_kafka_conf_t *conf, struct problem *problem)
 {
     char error[400];
+    /* librdkafka 2.0 rounds its sleeps down to milliseconds and spins for the rest, which is half of an idle role's
+     * CPU. Its threads inherit this slack, with which they oversleep instead. */
+    prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
     rd_kafka_t *handle = rd_kafka_new(type, conf, error, sizeof error);
+    prctl(PR_SET_TIMERSLACK, 0UL); /* the default again */
     if (!handle) {
         rd_kafka_conf_destroy(conf);
         problem_set(problem, "invalid_config", "kafka.properties: %s", error);
