@@ -16,6 +16,7 @@ else()
     # Most of our functions are small and called from other files, and every symbol is bound at the start anyway.
     include(CheckIPOSupported)
     check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+    add_compile_options($<$<C_COMPILER_ID:GNU>:-ffat-lto-objects>) # or the optimiser's warnings would be lost
     add_compile_options(-fno-plt -fstack-protector-strong)
     add_link_options(LINKER:-z,relro,-z,now LINKER:--as-needed)
 endif()
