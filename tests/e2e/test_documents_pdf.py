@@ -1,7 +1,9 @@
 """PDF files, through `reviewfleet extract`."""
 
 import random
+import re
 import shutil
+import subprocess
 
 import pytest
 
@@ -15,7 +17,7 @@ CLAUSE = "The supplier delivers the goods by the first of March."
 
 @pytest.fixture
 def without_ocr(tmp_path):
-    for tool in ("pdfinfo", "pdftotext", "pdfimages", "pdfdetach", "pdftoppm", "pdftohtml", "qpdf"):
+    for tool in ("pdfinfo", "pdftotext", "pdfimages", "pdftoppm", "pdftohtml"):
         (tmp_path / tool).symlink_to(shutil.which(tool))
     return {"PATH": str(tmp_path)}
 
@@ -146,10 +148,61 @@ def test_a_comment_that_is_not_plain_text_is_a_gap(entries):
     assert [(gap["code"], gap["page"]) for gap in gaps] == [("object_unread", 2)]
 
 
-def test_comments_that_cannot_be_listed_are_a_gap(without_ocr, tmp_path):
-    (tmp_path / "qpdf").unlink()
-    (tmp_path / "qpdf").symlink_to(shutil.which("false"))
-    assert [gap["code"] for gap in extract(pdf("Text"), env=without_ocr)["gaps"]] == ["object_unread"]
+def test_comments_that_cannot_be_listed_are_a_gap():
+    result = extract(pdf("Text").replace(b"/Kids[5 0 R]", b"/Kids[5 0 R 2 0 R]"))  # qpdf refuses a ring of pages
+    assert result["text"] == "Text\n"
+    assert "comments, form fields" in result["gaps"][0]["message"]
+
+
+def test_attachments_and_an_xfa_form_are_gaps():
+    entries = b"/Type/Catalog/Names<</EmbeddedFiles<</Names[(a)<<>>]>>>>/AcroForm<</Fields[]/XFA[]>>"
+    gaps = extract(pdf("Text").replace(b"/Type/Catalog", entries))["gaps"]
+    assert [gap["message"] for gap in gaps if gap["code"] == "object_unread"] == [
+        "the document has an XFA form, which was not read",
+        "the document has attached files, which were not read",
+    ]
+
+
+def test_a_pdf_of_text_starts_one_program(tmp_path):
+    (tmp_path / "pdftotext").symlink_to(shutil.which("pdftotext"))
+    table_and_bullet = b"72 600 400 .5 re f 72 500 10 10 re f 80 400 m 80 404 86 404 86 400 c 86 396 80 396 80 400 c f"
+    result = extract(pdf(pdf_text("One (of) /Image Do") + table_and_bullet, "Two"), env={"PATH": str(tmp_path)})
+    assert (result["text"], result["gaps"]) == ("One (of) /Image Do\n\fTwo\n", [])
+
+
+def test_a_picture_inside_the_content_is_found():
+    page = pdf_text("Pay") + b"q 20 0 0 12 100 720 cm BI /W 2 /H 2 /CS /G /BPC 8 ID ((((\nEI Q"
+    assert [(gap["code"], gap["page"]) for gap in extract(pdf("One", page))["gaps"]] == [("picture_unread", 2)]
+
+
+def outlined(line):
+    """Content that draws the line's letters as shapes, as a printer driver or a design program does."""
+    svg = subprocess.run(["pdftocairo", "-svg", "-", "-"], input=pdf(line), capture_output=True, check=True).stdout
+    glyphs = dict(re.findall(rb'id="(glyph[-\d]+)">\s*<path[^>]* d="([^"]*)"', svg))
+    verbs = {b"M": b"m", b"L": b"l", b"C": b"c", b"Z": b"h"}
+    content = b""
+    for name, x, y in re.findall(rb'href="#(glyph[-\d]+)" x="([\d.]+)" y="([\d.]+)"', svg):
+        steps = re.findall(rb"([MLCZ])([^MLCZ]*)", glyphs.get(name, b""))
+        path = b" ".join(numbers + b" " + verbs[verb] for verb, numbers in steps)
+        content += b"q 1 0 0 -1 %b %f cm %b f Q\n" % (x, 792 - float(y), path) if steps else b""
+    return content
+
+
+def test_lettering_drawn_as_outlines_is_read_beside_text_and_a_letterhead_once():
+    page = pdf_text("Schedule 2", y=750) + outlined(CLAUSE)
+    white_on_black = pdf_text("Note", y=750) + b"60 700 500 40 re f 1 g " + outlined("Pay within 90 days.")
+    result = extract(pdf(page, page, white_on_black))
+    assert result["text"].split("\f") == [
+        f"Schedule 2\n[Picture] {CLAUSE}\n",
+        "Schedule 2\n",
+        "Note\n[Picture] Pay within 90 days.\n",
+    ]
+    assert (result["document"]["ocr_pictures"], result["gaps"]) == (2, [])
+
+
+def test_without_tesseract_outlines_are_a_gap(without_ocr):
+    gaps = extract(pdf("One", pdf_text("Days:", y=750) + outlined("30")), env=without_ocr)["gaps"]
+    assert [(gap["code"], gap["page"]) for gap in gaps] == [("picture_unread", 2)]
 
 
 def test_a_small_picture_is_one_gap():

@@ -37,7 +37,7 @@ def descendants(ancestor):
 class StuckTool:
     """Stands in for a tool that never finishes, and that has a child of its own."""
 
-    def __init__(self, directory, name="pdfinfo"):
+    def __init__(self, directory, name="pdftotext"):
         self.record, self.temporary = directory / "started", directory / "temporary"
         self.temporary.mkdir()
         self.record.touch()
@@ -138,7 +138,7 @@ def test_a_killed_reader_costs_an_attempt_and_not_the_review(fleet, stuck):
     fleet.start()
     review = fleet.api.upload("a.pdf", pdf("Text"))
     [[tool, _]] = wait_until(stuck.runs)
-    (stuck.record.parent / "pdfinfo").unlink()
+    (stuck.record.parent / "pdftotext").unlink()
     os.kill(process_status(tool)[1], signal.SIGKILL)
     assert fleet.api.wait(review["id"])["status"] == "completed"
     stuck.wait_until_nothing_is_left()
@@ -196,7 +196,7 @@ def test_slow_ocr_leaves_gaps_and_keeps_the_rest(tmp_path):
 
 def test_tools_have_a_memory_limit_and_no_network(tmp_path):
     report = tmp_path / "report"
-    tool = tmp_path / "pdfinfo"
+    tool = tmp_path / "pdftotext"
     tool.write_text(f"#!/bin/sh\n(ulimit -d; /usr/bin/python3 -c 'import socket; socket.socket()') >'{report}' 2>&1\n")
     tool.chmod(0o755)
     options = limited(tmp_path, "memory: 100MiB")

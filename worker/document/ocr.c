@@ -113,7 +113,7 @@ const char *ocr_image(struct reading *reading, struct slice image, GString *word
     return obstacle ? obstacle : "OCR could not make out its words";
 }
 
-static void count_picture(struct reading *reading)
+void ocr_count_picture(struct reading *reading)
 {
     json_int_t count = json_integer_value(json_object_get(reading->facts, "ocr_pictures"));
     json_object_set_new(reading->facts, "ocr_pictures", json_integer(count + 1));
@@ -135,7 +135,7 @@ static const struct picture_text *read_once(struct reading *reading, struct slic
     g_autoptr(GString) words = g_string_new(NULL);
     const char *why = ocr_image(reading, image, words);
     if (words->len)
-        count_picture(reading);
+        ocr_count_picture(reading);
     text = g_malloc(sizeof *text + words->len + 1);
     text->why_unread = why;
     memcpy(text->words, words->str, words->len + 1);
@@ -143,19 +143,20 @@ static const struct picture_text *read_once(struct reading *reading, struct slic
     return text;
 }
 
+void ocr_write_picture(struct reading *reading, const char *words)
+{
+    prose_mark(&reading->prose, words ? "[Picture]" : "[Not read: a picture]");
+    prose_write(&reading->prose, words ? words : "");
+    prose_break(&reading->prose, PROSE_SPACE);
+}
+
 void ocr_picture(struct reading *reading, struct slice image, unsigned page)
 {
     const struct picture_text *text = image.data ? read_once(reading, image) : NULL;
     const char *why = text ? text->why_unread : "it is not in the file";
-    if (!why) {
-        prose_mark(&reading->prose, "[Picture]");
-        prose_write(&reading->prose, text->words);
-        prose_break(&reading->prose, PROSE_SPACE);
-        return;
-    }
-    prose_mark(&reading->prose, "[Not read: a picture]");
-    if (page)
+    ocr_write_picture(reading, why ? NULL : text->words);
+    if (why && page)
         reading_gap(reading, "picture_unread", page, "a picture on page %u was not read: %s", page, why);
-    else
+    else if (why)
         reading_gap(reading, "picture_unread", 0, "a picture was not read: %s", why);
 }

@@ -1,14 +1,19 @@
 /* pdf.c: PDF, by poppler's tools.
  *
  * pdftotext gives the pages' text. A page that has none, only a stamp on a scan, or letters that mean nothing is drawn
- * and read by OCR; if that fails, it is a gap. On the other pages, the pictures are read by OCR. */
+ * and read by OCR; if that fails, it is a gap. On the other pages, the pictures and any lettering that is drawn as
+ * outlines are read by OCR. Starting a tool costs as much as reading twenty pages, so the others run only when the
+ * PDF's objects show that they are needed. */
 #include <glib/gstdio.h>
 
 #include "common/base/utf8.h"
 #include "common/review/limits.h"
+#include "worker/document/memory_file.h"
 #include "worker/document/ocr.h"
+#include "worker/document/pdf_content.h"
 #include "worker/document/pdf_notes.h"
 #include "worker/document/readers.h"
+#include "worker/document/split.h"
 #include "worker/document/text.h"
 #include "worker/document/tool.h"
 
@@ -34,7 +39,10 @@ struct picture {
 struct pdf {
     struct reading *reading;
     int fd;
-    GArray *pictures;          /* in the order of pages */
+    struct pdf_objects *objects;
+    struct outlines *outlines;
+    GArray *pictures; /* in the order of pages, from the first page that may have any */
+    unsigned next_picture;
     GHashTable *objects_shown; /* so that a letterhead is not fetched for every page */
     char **visible_pages;      /* pdftohtml's XML by page, once it is needed */
 };
@@ -65,22 +73,10 @@ static unsigned count_pages(struct pdf *pdf)
     if (count > MAX_PAGES)
         return reading_fail(pdf->reading, "document_too_large",
                             "the document has %" G_GUINT64_FORMAT " pages, and the limit is %d", count, MAX_PAGES);
-    if (strstr(info_value(lines, "Form:"), "XFA"))
-        reading_gap(pdf->reading, "object_unread", 0, "the document has an XFA form, which was not read");
     return (unsigned)count;
 }
 
-static void look_for_attachments(struct pdf *pdf)
-{
-    g_auto(tool_output) output = {0};
-    if (!tool_run(pdf->reading, TOOL_PDFDETACH, ARGUMENTS("-list", TOOL_INPUT), pdf->fd, &output))
-        return;
-    struct slice listing = slice_of_bytes(output.out); /* begins with the count */
-    if (listing.size && listing.data[0] != '0')
-        reading_gap(pdf->reading, "object_unread", 0, "the document has attached files, which were not read");
-}
-
-static bool list_pictures(struct pdf *pdf)
+static bool list_pictures(struct pdf *pdf, unsigned first_page)
 {
     enum {
         PAGE,
@@ -90,7 +86,9 @@ static bool list_pictures(struct pdf *pdf)
         OBJECT = 10
     };
     g_auto(tool_output) output = {0};
-    if (!tool_run(pdf->reading, TOOL_PDFIMAGES, ARGUMENTS("-list", TOOL_INPUT), pdf->fd, &output))
+    g_autofree char *first = g_strdup_printf("%u", first_page);
+    pdf->pictures = g_array_sized_new(false, false, sizeof(struct picture), 16);
+    if (!tool_run(pdf->reading, TOOL_PDFIMAGES, ARGUMENTS("-list", "-f", first, TOOL_INPUT), pdf->fd, &output))
         return tool_blame(pdf->reading, TOOL_PDFIMAGES, &output);
 
     g_autoptr(GRegex) spaces = g_regex_new(" +", 0, 0, NULL);
@@ -112,6 +110,19 @@ static bool list_pictures(struct pdf *pdf)
             g_array_append_val(pdf->pictures, picture);
     }
     return true;
+}
+
+/* For pages in order. */
+static const struct picture *pictures_on(struct pdf *pdf, unsigned page, size_t *count)
+{
+    if (!pdf->pictures)
+        list_pictures(pdf, page);
+    const struct picture *all = &g_array_index(pdf->pictures, struct picture, 0);
+    while (pdf->next_picture < pdf->pictures->len && all[pdf->next_picture].page < page)
+        pdf->next_picture++;
+    for (*count = 0; pdf->next_picture + *count < pdf->pictures->len && all[pdf->next_picture + *count].page == page;)
+        ++*count;
+    return all + pdf->next_picture;
 }
 
 /* Writes the images of a page to the scratch folder, where they replace those of the page before. */
@@ -178,6 +189,30 @@ static void read_pictures(struct pdf *pdf, const char *text, const struct pictur
     }
 }
 
+static const char *recognise_lettering(struct reading *reading, const GString *lettering, GString *words)
+{
+    const char *why = ocr_obstacle(reading);
+    CLOSED_AT_END int fd = memory_file_new(slice_of_string(lettering));
+    g_auto(tool_output) drawn = {0};
+    if (!why && !tool_run(reading, TOOL_PDFTOPPM, ARGUMENTS("-gray", "-r", OUTLINES_DPI, TOOL_INPUT), fd, &drawn))
+        why = ocr_is_late(reading) ? OCR_TOO_LATE : "it could not be drawn";
+    why = why ? why : ocr_image(reading, slice_of_bytes(drawn.out), words);
+    return why || words->len ? why : "OCR found no words in it";
+}
+
+static void read_lettering(struct reading *reading, const GString *lettering, unsigned page)
+{
+    g_autoptr(GString) words = g_string_new(NULL);
+    const char *why = recognise_lettering(reading, lettering, words);
+    if (why)
+        reading_gap(reading, "picture_unread", page, "a drawing on page %u that may be lettering was not read: %s",
+                    page, why);
+    ocr_write_picture(reading, why ? NULL : words->str);
+    if (!why)
+        ocr_count_picture(reading);
+    prose_break(&reading->prose, PROSE_LINE);
+}
+
 /* For a PGM image. Its header and a few specks are allowed for. */
 static bool is_white(struct slice image)
 {
@@ -224,19 +259,27 @@ static void note_ocr_page(struct reading *reading, unsigned page)
     json_array_append_new(json_object_get(reading->facts, "ocr_pages"), json_integer(page));
 }
 
-static void read_page(struct pdf *pdf, unsigned page, const char *text, const struct picture *pictures, size_t count)
+static void read_page(struct pdf *pdf, unsigned page, pdf_object object, const char *text)
 {
     struct reading *reading = pdf->reading;
+    bool is_useless = utf8_is_blank(slice_of(text)) || is_garbled(text);
+    struct pdf_content content =
+        is_useless ? (struct pdf_content){0} : pdf_content_survey(pdf->objects, object, pdf->outlines);
+    g_autoptr(GString) lettering = content.lettering;
+    size_t count = 0;
+    const struct picture *pictures = content.may_have_pictures ? pictures_on(pdf, page, &count) : NULL;
     double square_inches = 0;
     for (size_t i = 0; i < count; i++)
         square_inches += pictures[i].square_inches;
     bool is_scan = square_inches >= SCAN_SQUARE_INCHES && g_utf8_strlen(text, -1) <= MAX_STAMP_CHARACTERS;
     is_scan |= square_inches >= BACKDROP_SQUARE_INCHES && strlen(text) <= MAX_FILLED_IN_BYTES;
-    bool is_useless = utf8_is_blank(slice_of(text)) || is_garbled(text);
     if (!is_scan && !is_useless) {
         prose_write(&reading->prose, text);
         prose_break(&reading->prose, PROSE_LINE);
-        read_pictures(pdf, text, pictures, count);
+        if (lettering)
+            read_lettering(reading, lettering, page);
+        if (count)
+            read_pictures(pdf, text, pictures, count);
         return;
     }
     g_autoptr(GString) words = g_string_new(NULL);
@@ -254,8 +297,11 @@ static void read_page(struct pdf *pdf, unsigned page, const char *text, const st
 
 static void read_pages(struct pdf *pdf, unsigned page_count, struct slice text)
 {
-    struct pdf_notes *notes = pdf_notes_new(pdf->reading, pdf->fd);
-    unsigned next_picture = 0;
+    json_object_set_new(pdf->reading->facts, "pages", json_integer(page_count));
+    pdf_notes_check_document(pdf->reading, pdf->objects);
+    if (pdf_page_count(pdf->objects) < page_count)
+        reading_gap(pdf->reading, "object_unread", 0,
+                    "the PDF's comments, form fields, attachments and drawn lettering, if it has any, were not read");
     for (unsigned page = 1; page <= page_count && !reading_failed(pdf->reading); page++) {
         const char *end = memchr(text.data, '\f', text.size);
         size_t size = end && page < page_count ? (size_t)(end - text.data) : text.size;
@@ -264,43 +310,53 @@ static void read_pages(struct pdf *pdf, unsigned page_count, struct slice text)
         size += size < text.size;
         text = (struct slice){text.data + size, text.size - size};
 
-        unsigned first = next_picture;
-        while (next_picture < pdf->pictures->len &&
-               g_array_index(pdf->pictures, struct picture, next_picture).page == page)
-            next_picture++;
         if (page > 1)
             prose_break_page(&pdf->reading->prose);
         size_t page_start = pdf->reading->prose.text->len;
-        read_page(pdf, page, own, &g_array_index(pdf->pictures, struct picture, first), next_picture - first);
-        pdf_notes_write(notes, page, page_start);
+        pdf_object object = pdf_page(pdf->objects, page);
+        read_page(pdf, page, object, own);
+        pdf_notes_write(pdf->reading, pdf->objects, object, page, page_start);
     }
-    pdf_notes_free(notes);
-    g_strfreev(pdf->visible_pages);
 }
 
-void pdf_read(struct reading *reading, int fd)
+static void read_text(struct pdf *pdf)
 {
-    g_autoptr(GArray) pictures = g_array_sized_new(false, false, sizeof(struct picture), 16);
-    g_autoptr(GHashTable) objects_shown = g_hash_table_new(NULL, NULL);
-    struct pdf pdf = {reading, fd, pictures, objects_shown, NULL};
-    unsigned page_count = count_pages(&pdf);
-    if (!page_count)
+    /* poppler has the last word on the pages, and is asked where qpdf finds none, too many, or not as many. */
+    struct reading *reading = pdf->reading;
+    unsigned page_count = pdf_page_count(pdf->objects);
+    if ((!page_count || page_count > MAX_PAGES) && !(page_count = count_pages(pdf)))
         return;
-    json_object_set_new(reading->facts, "pages", json_integer(page_count));
-
     /* -raw is the order in which the text was set. poppler's own guess at an order moves columns, and takes tables
      * and clause numbers apart. */
     g_auto(tool_output) output = {0};
-    if (!tool_run(reading, TOOL_PDFTOTEXT, ARGUMENTS("-raw", "-enc", "UTF-8", TOOL_INPUT, "-"), fd, &output)) {
+    bool ran = tool_run(reading, TOOL_PDFTOTEXT, ARGUMENTS("-raw", "-enc", "UTF-8", TOOL_INPUT, "-"), pdf->fd, &output);
+    if (!ran || split_count_page_breaks(slice_of_bytes(output.out)) != page_count)
+        page_count = count_pages(pdf);
+    if (!ran) {
         tool_blame(reading, TOOL_PDFTOTEXT, &output);
     } else if (strstr(output.errors, "Missing language pack")) {
         reading_fail(reading, "extraction_tool_missing",
                      "this PDF's fonts cannot be read: poppler's character maps are not installed (Debian package "
                      "poppler-data)");
-    } else if (list_pictures(&pdf)) {
-        look_for_attachments(&pdf);
-        read_pages(&pdf, page_count, slice_of_bytes(output.out));
+    } else {
+        read_pages(pdf, page_count, slice_of_bytes(output.out));
         if (strstr(output.errors, "Syntax Error"))
             reading_gap(reading, "document_damaged", 0, "the PDF is damaged in places, and text may be missing there");
     }
+}
+
+void pdf_read(struct reading *reading, struct slice file, int fd)
+{
+    if (!pdf_objects_load_library()) {
+        reading_fail(reading, "extraction_tool_missing", PDF_OBJECTS_MISSING);
+        return;
+    }
+    g_autoptr(GHashTable) objects_shown = g_hash_table_new(NULL, NULL);
+    struct pdf pdf = {reading, fd, pdf_objects_open(file), outlines_new(), .objects_shown = objects_shown};
+    read_text(&pdf);
+    g_strfreev(pdf.visible_pages);
+    if (pdf.pictures)
+        g_array_unref(pdf.pictures);
+    outlines_free(pdf.outlines);
+    pdf_objects_free(pdf.objects);
 }

@@ -1,80 +1,28 @@
 #include "worker/document/pdf_notes.h"
 
-#include "common/review/limits.h"
-#include "worker/document/tool.h"
-
-#define MAX_LISTING_BYTES (128 * MIB)
 #define PASSWORD_FLAG (1U << 13)
+#define RADIO_FLAG (1U << 15)
+#define PUSH_BUTTON_FLAG (1U << 16)
 
 struct pdf_notes {
     struct reading *reading;
-    json_t *listing;
-    const json_t *objects, *fields; /* the fields are in the order of pages */
-    size_t next_field;
+    struct pdf_objects *pdf;
     unsigned page;
 };
 
-static json_t *list_objects(struct reading *reading, int fd)
+void pdf_notes_check_document(struct reading *reading, struct pdf_objects *pdf)
 {
-    /* Version 2 gives a short string with accents as hex digits. Version 1 gives every string as text. */
-    const char *arguments[] = {"--json=1",
-                               "--json-key=pages",
-                               "--json-key=acroform",
-                               "--json-key=objects",
-                               "--no-warn",
-                               "--warning-exit-0",
-                               TOOL_INPUT,
-                               NULL};
-    g_auto(tool_output) output = {0};
-    if (!tool_run(reading, TOOL_QPDF, arguments, fd, &output) || g_bytes_get_size(output.out) > MAX_LISTING_BYTES)
-        return NULL;
-    /* qpdf 11 copies names and fractions as the PDF has them, and JSON takes neither a font's name in GBK nor "612.".
-     * No fraction matters here. Each ends its line, as nothing inside a string does. */
-    struct slice out = slice_of_bytes(output.out);
-    g_autofree char *text = g_utf8_make_valid(out.data, (gssize)out.size);
-    g_autoptr(GRegex) fraction = g_regex_new(" [-+]?\\d*\\.\\d*(?=,?\\n)", G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
-    g_autofree char *json = g_regex_replace_literal(fraction, text, -1, 0, "0", 0, NULL);
-    return json ? json_loads(json, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL) : NULL;
+    pdf_object root = pdf_root(pdf);
+    pdf_object files = pdf_member(pdf, pdf_member(pdf, root, "/Names"), "/EmbeddedFiles");
+    if (pdf_member(pdf, pdf_member(pdf, root, "/AcroForm"), "/XFA"))
+        reading_gap(reading, "object_unread", 0, "the document has an XFA form, which was not read");
+    if (pdf_item_count(pdf, pdf_member(pdf, files, "/Names")) || pdf_item_count(pdf, pdf_member(pdf, files, "/Kids")))
+        reading_gap(reading, "object_unread", 0, "the document has attached files, which were not read");
 }
 
-struct pdf_notes *pdf_notes_new(struct reading *reading, int fd)
+static const char *string_at(const struct pdf_notes *notes, pdf_object object, const char *key)
 {
-    json_t *listing = list_objects(reading, fd);
-    if (!listing)
-        reading_gap(reading, "object_unread", 0, "the PDF's comments and form fields, if it has any, were not read");
-    struct pdf_notes *notes = g_new(struct pdf_notes, 1);
-    *notes = (struct pdf_notes){
-        .reading = reading,
-        .listing = listing,
-        .objects = json_object_get(listing, "objects"),
-        .fields = json_object_get(json_object_get(listing, "acroform"), "fields"),
-    };
-    return notes;
-}
-
-void pdf_notes_free(struct pdf_notes *notes)
-{
-    json_decref(notes->listing);
-    g_free(notes);
-}
-
-/* A reference is a string such as "12 0 R". */
-static const json_t *resolve(const struct pdf_notes *notes, const json_t *value)
-{
-    const char *name = json_string_value(value);
-    return name && g_ascii_isdigit(*name) && g_str_has_suffix(name, " R") ? json_object_get(notes->objects, name)
-                                                                          : value;
-}
-
-static const json_t *member(const struct pdf_notes *notes, const json_t *object, const char *key)
-{
-    return resolve(notes, json_object_get(object, key));
-}
-
-static const char *string_at(const struct pdf_notes *notes, const json_t *object, const char *key)
-{
-    const char *string = json_string_value(member(notes, object, key));
-    return string ? string : "";
+    return pdf_text(notes->pdf, pdf_member(notes->pdf, object, key));
 }
 
 static void skip(const struct pdf_notes *notes, const char *what)
@@ -102,7 +50,7 @@ static char *without_space(const char *text)
     return g_string_free(rest, false);
 }
 
-static void write_annotation(const struct pdf_notes *notes, const json_t *annotation, const char *shown)
+static void write_annotation(const struct pdf_notes *notes, pdf_object annotation, const char *shown)
 {
     static const char *const not_comments[] = {"/Link", "/Popup", "/Widget", NULL};
     static const char *const media[] = {"/Sound", "/Movie", "/Screen", "/RichMedia", "/3D", NULL};
@@ -112,6 +60,8 @@ static void write_annotation(const struct pdf_notes *notes, const json_t *annota
         return;
     if (g_strv_contains(media, kind))
         skip(notes, "a recording or a model");
+    else if (g_str_equal(kind, "/FileAttachment"))
+        skip(notes, "an attached file");
     else if (g_str_equal(kind, "/Ink"))
         skip(notes, "handwriting");
     else if (g_str_equal(kind, "/StrikeOut"))
@@ -124,51 +74,63 @@ static void write_annotation(const struct pdf_notes *notes, const json_t *annota
         if (strstr(shown, letters))
             return;
     }
-    if (!*words && member(notes, annotation, "/RC"))
+    if (!*words && pdf_member(notes->pdf, annotation, "/RC"))
         skip(notes, "a comment in rich text only");
     write_entry(notes, "[Comment]", words);
 }
 
-static void write_field(const struct pdf_notes *notes, const json_t *field)
+/* The name that is meant for people, or else the full one, such as "buyer.city". */
+static GString *field_label(const struct pdf_notes *notes, pdf_object widget)
 {
-    if ((unsigned)json_number_value(json_object_get(field, "fieldflags")) & PASSWORD_FLAG)
-        return;
-    const char *name = json_string_value(json_object_get(field, "alternativename"));
-    g_autofree char *label = g_strdup_printf("[Field %s]", name ? name : "");
-    const char *state = string_at(notes, json_object_get(field, "annotation"), "appearancestate");
-    const json_t *value = member(notes, field, "value");
-    const char *chosen = *state ? state : string_at(notes, field, "value");
-    bool is_on = *chosen && !g_str_equal(chosen, "/Off");
-
-    if (json_is_true(json_object_get(field, "ischeckbox"))) {
-        write_entry(notes, label, is_on ? "☒" : "☐");
-    } else if (json_is_true(json_object_get(field, "isradiobutton"))) {
-        write_entry(notes, label, is_on ? chosen + (*chosen == '/') : "");
-    } else if (json_object_get(value, "/Length")) {
-        skip(notes, "a field whose entry is a stream");
-    } else if (json_is_array(value)) {
-        for (size_t i = 0; i < json_array_size(value); i++) {
-            const char *choice = json_string_value(resolve(notes, json_array_get(value, i)));
-            write_entry(notes, label, choice ? choice : "");
-        }
-    } else {
-        write_entry(notes, label, string_at(notes, field, "value"));
+    pdf_object field = pdf_member(notes->pdf, widget, "/T") ? widget : pdf_member(notes->pdf, widget, "/Parent");
+    GString *label = g_string_new(string_at(notes, pdf_member(notes->pdf, widget, "/TU") ? widget : field, "/TU"));
+    for (int i = label->len ? MAX_PDF_PARENTS : 0; field && i < MAX_PDF_PARENTS; i++) {
+        const char *name = string_at(notes, field, "/T");
+        g_string_prepend(g_string_prepend(label, *name && label->len ? "." : ""), name);
+        field = pdf_member(notes->pdf, field, "/Parent");
     }
+    return g_string_append_c(g_string_prepend(label, "[Field "), ']');
 }
 
-void pdf_notes_write(struct pdf_notes *notes, unsigned page, size_t page_start)
+static void write_field(const struct pdf_notes *notes, pdf_object widget)
 {
-    notes->page = page;
-    const json_t *listed = json_array_get(json_object_get(notes->listing, "pages"), page - 1);
-    const json_t *annotations = member(notes, member(notes, listed, "object"), "/Annots");
-    const GString *text = notes->reading->prose.text;
-    g_autofree char *shown = annotations ? without_space(text->str + MIN(page_start, text->len)) : NULL;
-    for (size_t i = 0; shown && i < json_array_size(annotations) && !reading_failed(notes->reading); i++)
-        write_annotation(notes, resolve(notes, json_array_get(annotations, i)), shown);
+    struct pdf_objects *pdf = notes->pdf;
+    double flags_number = pdf_number(pdf, pdf_inherited(pdf, widget, "/Ff"));
+    unsigned flags = (unsigned)CLAMP(flags_number, 0, G_MAXUINT);
+    if (flags & PASSWORD_FLAG)
+        return;
+    g_autoptr(GString) label = field_label(notes, widget);
+    pdf_object value = pdf_inherited(pdf, widget, "/V");
+    const char *state = string_at(notes, widget, "/AS");
+    const char *chosen = *state ? state : pdf_text(pdf, value);
+    bool is_on = *chosen && !g_str_equal(chosen, "/Off");
+    bool is_button = g_str_equal(pdf_text(pdf, pdf_inherited(pdf, widget, "/FT")), "/Btn");
 
-    for (const json_t *field; (field = json_array_get(notes->fields, notes->next_field)); notes->next_field++) {
-        if (json_number_value(json_object_get(field, "pageposfrom1")) > page || reading_failed(notes->reading))
-            break;
-        write_field(notes, field);
+    if (is_button && !(flags & (RADIO_FLAG | PUSH_BUTTON_FLAG)))
+        write_entry(notes, label->str, is_on ? "☒" : "☐");
+    else if (is_button && flags & RADIO_FLAG)
+        write_entry(notes, label->str, is_on ? chosen + (*chosen == '/') : "");
+    else if (pdf_is_stream(pdf, value))
+        skip(notes, "a field whose entry is a stream");
+    else
+        write_entry(notes, label->str, pdf_text(pdf, value));
+    for (int i = 0, count = pdf_item_count(pdf, value); i < count; i++)
+        write_entry(notes, label->str, pdf_text(pdf, pdf_item(pdf, value, i)));
+}
+
+void pdf_notes_write(struct reading *reading, struct pdf_objects *pdf, pdf_object page, unsigned number,
+                     size_t page_start)
+{
+    const struct pdf_notes notes = {reading, pdf, number};
+    pdf_object annotations = pdf_member(pdf, page, "/Annots");
+    int count = pdf_item_count(pdf, annotations);
+    const GString *text = reading->prose.text;
+    g_autofree char *shown = without_space(count ? text->str + MIN(page_start, text->len) : "");
+    for (int i = 0; i < count && !reading_failed(reading); i++)
+        write_annotation(&notes, pdf_item(pdf, annotations, i), shown);
+    for (int i = 0; i < count && !reading_failed(reading); i++) {
+        pdf_object annotation = pdf_item(pdf, annotations, i);
+        if (g_str_equal(string_at(&notes, annotation, "/Subtype"), "/Widget"))
+            write_field(&notes, annotation);
     }
 }

@@ -48,7 +48,7 @@ static void read_any(struct reading *reading, GBytes *file, int fd)
     enum format format = format_of(bytes);
     if (format == FORMAT_PDF) {
         reading_set_fact(reading, "format", "pdf");
-        pdf_read(reading, fd);
+        pdf_read(reading, bytes, fd);
     } else if (format == FORMAT_ZIP) {
         read_package(reading, file);
     } else if (format == FORMAT_RTF) {

@@ -3,7 +3,7 @@
 
 #include "worker/document/package.h"
 
-void pdf_read(struct reading *reading, int fd);
+void pdf_read(struct reading *reading, struct slice file, int fd);
 void docx_read(struct reading *reading, struct package *package);
 void odt_read(struct reading *reading, struct package *package);
 void html_read(struct reading *reading, struct slice utf8);

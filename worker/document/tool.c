@@ -9,6 +9,7 @@
 #include "common/review/limits.h"
 #include "worker/document/confine.h"
 #include "worker/document/memory_file.h"
+#include "worker/document/pdf_objects.h"
 
 #define MAX_ERRORS_BYTES (1 * MIB)
 
@@ -18,10 +19,8 @@ static const struct {
     [TOOL_PDFINFO] = {"pdfinfo", "poppler-utils", "PDF files"},
     [TOOL_PDFTOTEXT] = {"pdftotext", "poppler-utils", "PDF files"},
     [TOOL_PDFIMAGES] = {"pdfimages", "poppler-utils", "PDF files"},
-    [TOOL_PDFDETACH] = {"pdfdetach", "poppler-utils", "PDF files"},
     [TOOL_PDFTOPPM] = {"pdftoppm", "poppler-utils", "PDF files"},
     [TOOL_PDFTOHTML] = {"pdftohtml", "poppler-utils", "PDF files"},
-    [TOOL_QPDF] = {"qpdf", "qpdf", "PDF files"},
     [TOOL_TESSERACT] = {"tesseract", "tesseract-ocr", "scanned pages and pictures"},
     [TOOL_SOFFICE] = {"soffice", "libreoffice-writer-nogui", "DOC files that are damaged or older than Word 97"},
     [TOOL_UCHARDET] = {"uchardet", "uchardet", "texts that are not UTF-8"},
@@ -49,6 +48,8 @@ char **tools_missing(void)
             last_package = tools[tool].package;
         }
     }
+    if (!pdf_objects_load_library())
+        g_ptr_array_add(sentences, g_strdup(PDF_OBJECTS_MISSING));
     g_ptr_array_add(sentences, NULL);
     return (char **)g_ptr_array_free(sentences, false);
 }
