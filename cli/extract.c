@@ -62,8 +62,8 @@ static void print_text(const struct document *document)
 
 static int run(const struct command *command, int argc, char **argv)
 {
-    if (argc == 5 && g_str_equal(argv[1], CHILD_OPTION))
-        return child_main(argv + 2);
+    if (argc == 2 && g_str_equal(argv[1], CHILD_OPTION))
+        return child_main();
 
     g_autofree char *config_path = NULL;
     gboolean as_json = false;

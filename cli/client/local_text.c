@@ -18,9 +18,10 @@ static bool read_in_child(struct document *document, GBytes *file, struct proble
     CLOSED_AT_END int output = memory_file_new((struct slice){0});
     struct sandbox_limits limits = sandbox_limits_of(defaults);
     struct event_base *loop = event_base_new();
-    struct child *child = child_start(loop, input, output, &limits, on_ended, loop, problem);
-    bool has_run = child && event_base_dispatch(loop) >= 0;
-    child_free(child);
+    struct children children = {.loop = loop};
+    bool has_run =
+        child_start(&children, input, output, &limits, on_ended, loop, problem) && event_base_dispatch(loop) >= 0;
+    children_clear(&children);
     event_base_free(loop);
     config_unref(defaults);
     return has_run && document_load(document, output, problem);

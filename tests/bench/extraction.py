@@ -1,13 +1,16 @@
-"""Times `reviewfleet extract` on each format, at a usual and at a very large size.
+"""Times `reviewfleet extract` on each format, from a page to a very large size.
 
 REVIEWFLEET_BINARY=build/reviewfleet PYTHONPATH=tests python tests/bench/extraction.py
 """
 
 import random
+import resource
+import statistics
 import subprocess
 import tempfile
 from pathlib import Path
 
+from bench.formats import convert_to_doc, is_measurable
 from support import BINARY
 from support.documents import archive, docx, list_levels, paragraph, pdf, pdf_text, picture
 
@@ -31,39 +34,61 @@ def odt(pages):
     return archive({"META-INF/manifest.xml": "<manifest/>", "content.xml": content})
 
 
+def numbered_docx(pages):
+    return docx("".join(paragraph(clause, 1) for clause in clauses(pages)), numbering=NUMBERING)
+
+
+def doc(pages):
+    with tempfile.TemporaryDirectory() as directory:
+        path = Path(directory) / "document.docx"
+        path.write_bytes(docx("".join(map(paragraph, clauses(pages)))))
+        convert_to_doc(path)
+        return path.with_suffix(".doc").read_bytes()
+
+
+def scan(pages):
+    return pdf(*[b"612 0 0 792 0 0 cm /Image Do"] * pages, image=picture(pdf_page()))
+
+
 FORMATS = {
-    "text": (lambda pages: "\n".join(clauses(pages)).encode(), 20, 18_000),
-    "text, GB18030": (lambda pages: "\r\n".join(clauses(pages, CHINESE)).encode("gb18030"), 20, 14_000),
-    "HTML": (lambda pages: ("<html><p>" + "<p>".join(clauses(pages))).encode(), 20, 2000, 18_000),
-    "DOCX": (
-        lambda pages: docx("".join(paragraph(c, 1) for c in clauses(pages)), numbering=NUMBERING),
-        20,
-        2000,
-        18_000,
-    ),
-    "ODT": (odt, 20, 2000),
-    "PDF": (lambda pages: pdf(*[pdf_page()] * pages), 20, 2000),
-    "PDF, scanned": (lambda pages: pdf(*[b"612 0 0 792 0 0 cm /Image Do"] * pages, image=picture(pdf_page())), 1),
-    "RTF": (lambda pages: ("{\\rtf1 " + "\\par ".join(clauses(pages)) + "}").encode(), 20, 2000),
+    "text": (lambda pages: "\n".join(clauses(pages)).encode(), 2, 2000, 18_000),
+    "text, GB18030": (lambda pages: "\r\n".join(clauses(pages, CHINESE)).encode("gb18030"), 2, 1400, 14_000),
+    "HTML": (lambda pages: ("<html><p>" + "<p>".join(clauses(pages))).encode(), 2, 2000, 18_000),
+    "DOCX": (numbered_docx, 2, 2000, 18_000),
+    "ODT": (odt, 2, 2000, 18_000),
+    "RTF": (lambda pages: ("{\\rtf1 " + "\\par ".join(clauses(pages)) + "}").encode(), 2, 2000, 18_000),
+    "DOC": (doc, 2, 200, 2000),
+    "PDF": (lambda pages: pdf(*[pdf_page()] * pages), 2, 200, 2000),
+    "scan": (scan, 1, 10),
     "random bytes": (lambda pages: random.Random(1).randbytes(2800 * pages), 18_000),
 }
 
 
+def children_cpu_ms():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return 1000 * (usage.ru_utime + usage.ru_stime)
+
+
 def measure(path):
-    command = ["/usr/bin/time", "-f", "%U %S %M", BINARY, "extract", path]
-    done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
-    user_s, system_s, peak_kib = map(float, done.stderr.splitlines()[-1].split())
-    return f"{'refused' if done.returncode else 'read'} | {user_s + system_s:.2f} | {peak_kib / 1024:.0f}"
+    """The median of nine runs, or of as many as begin in the first second of CPU."""
+    runs_ms = []
+    while len(runs_ms) < 9 and sum(runs_ms) < 1000:
+        before_ms = children_cpu_ms()
+        command = ["/usr/bin/time", "-f", "%M", BINARY, "extract", path]
+        done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+        runs_ms.append(children_cpu_ms() - before_ms)
+    peak_mib = int(done.stderr.splitlines()[-1]) / 1024
+    return f"{'refused' if done.returncode else 'read'} | {statistics.median(runs_ms):,.0f} | {peak_mib:.0f}"
 
 
 def main():
-    print("| format | pages | file, MB | outcome | CPU, s | largest process, MiB |\n|---|---|---|---|---|---|")
+    print("| format | pages | file, KB | outcome | CPU, ms | largest process, MiB |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as directory:
         path = Path(directory) / "document"
         for name, (make, *sizes) in FORMATS.items():
-            for pages in sizes:
+            for pages in sizes if is_measurable(name.lower()) else ():
                 size = path.write_bytes(make(pages))
-                print(f"| {name} | {pages:,} | {size / 1e6:.2f} | {measure(path)} |", flush=True)
+                print(f"| {name} | {pages:,} | {size / 1000:,.0f} | {measure(path)} |", flush=True)
 
 
 if __name__ == "__main__":

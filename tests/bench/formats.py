@@ -1,8 +1,12 @@
 """The corpus's text as the plainest valid file of each format."""
 
+import shutil
+import subprocess
 import textwrap
 import zipfile
 from html import escape
+
+from support.documents import pdf
 
 OPENXML = "http://schemas.openxmlformats.org"
 OPENDOCUMENT = "urn:oasis:names:tc:opendocument:xmlns"
@@ -57,6 +61,17 @@ def write_odt(path, text):
     _zip(path, members)
 
 
+def write_doc(path, text):
+    write_docx(path.with_suffix(".docx"), text)
+    convert_to_doc(path.with_suffix(".docx"))
+
+
+def convert_to_doc(path):
+    profile = f"-env:UserInstallation={(path.parent / 'profile').as_uri()}"
+    command = ["soffice", profile, "--headless", "--convert-to", "doc", "--outdir", path.parent, path]
+    subprocess.run(command, capture_output=True, check=True)
+
+
 def write_rtf(path, text):
     body = "".join(letter if letter.isascii() else f"\\u{ord(letter)}?" for letter in text).replace("\n", "\\par\n")
     write_txt(path, f"{{\\rtf1\\ansi {body}}}")
@@ -83,11 +98,36 @@ def write_pdf(path, text):
     path.write_text(file + table + trailer, encoding="cp1252")
 
 
+def write_scan(path, text):
+    """A PDF of pictures of the pages, at 200 dpi."""
+    write_pdf(path, text)
+    pages = subprocess.check_output(["pdftoppm", "-gray", "-scale-to-x", "1654", "-scale-to-y", "2339", path])
+    header = b"P5\n1654 2339\n255\n"
+    parts = []
+    for number, pixels in enumerate(pages.split(header)[1:]):
+        parts.append(path.with_suffix(f".{number}.pdf"))
+        parts[-1].write_bytes(pdf(b"612 0 0 792 0 0 cm /Image Do", image=header + pixels))
+    subprocess.run(["qpdf", "--empty", "--pages", *parts, "--", path], check=True)
+
+
+def is_measurable(name):
+    """Says so if it is not."""
+    program = {"doc": "soffice", "scan": "tesseract"}.get(name)
+    if program and not shutil.which(program):
+        print(f"{name}: skipped, because {program} is not installed", flush=True)
+        return False
+    return True
+
+
+# OCR takes seconds a page, so a scan gets a fiftieth of the text.
+SHARES = {"scan": 0.02}
 WRITERS = {
     "txt": write_txt,
     "html": write_html,
     "docx": write_docx,
     "odt": write_odt,
+    "doc": write_doc,
     "rtf": write_rtf,
     "pdf": write_pdf,
+    "scan": write_scan,
 }

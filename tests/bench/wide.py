@@ -7,7 +7,7 @@ import time
 
 from bench import corpus, usage
 from bench.endpoint import AGENTS, merged, tls_front
-from bench.formats import WRITERS
+from bench.formats import SHARES, WRITERS, is_measurable
 from bench.ours import Reviewfleet
 from bench.system import Run
 from support import BINARY, KEY
@@ -66,13 +66,15 @@ def sizes(make, table, options):
 def formats(_, table, options):
     """`reviewfleet extract`, by format: CPU a KB of text, µs"""
     for size_kb in (options.scaled(100), options.scaled(1000)):
-        text = corpus.document(size_kb * KB)
-        for name, write in WRITERS.items():
+        for name in filter(is_measurable, WRITERS):
+            share = SHARES.get(name, 1)
+            text = corpus.document(int(share * size_kb * KB))
             path = options.directory / f"document.{name}"
-            write(path, text)
+            WRITERS[name](path, text)
             output, _, cpu_s = _time([BINARY, "extract", path])
             assert output.count("shall") == text.count("shall"), f"text was lost from the {name}"
-            table.add(name, f"{size_kb:,} KB", 1e6 * cpu_s / size_kb)
+            row = name if share == 1 else f"{name}, of {share:.0%} of the text"
+            table.add(row, f"{size_kb:,} KB", 1e6 * cpu_s / (share * size_kb))
 
 
 class BehindTls(Reviewfleet):

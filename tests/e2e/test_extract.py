@@ -144,6 +144,21 @@ def test_a_killed_reader_costs_an_attempt_and_not_the_review(fleet, stuck):
     stuck.wait_until_nothing_is_left()
 
 
+def test_files_in_a_row_share_a_keeper_which_goes_when_idle_and_may_be_killed(fleet):
+    fleet.start()
+
+    def keeper_after(words):
+        review = fleet.api.wait(fleet.api.upload("a.docx", docx(paragraph(words)))["id"])
+        assert (review["status"], review["document"]["characters"]) == ("completed", len(words) + 1)
+        return descendants(fleet.workers[0].pid)
+
+    # A stalled machine may outlast a keeper's patience, so this is tried until it is seen.
+    [keeper] = wait_until(lambda: (first := keeper_after("A long first text")) == keeper_after("Short") and first)
+    os.kill(keeper, signal.SIGKILL)
+    assert keeper not in keeper_after("Another")
+    wait_until(lambda: not descendants(fleet.workers[0].pid), "the keeper to go")
+
+
 def test_a_killed_libreoffice_leaves_nothing(fleet, stuck):
     idle = stuck.record.parent / "soffice"  # given its profile and nothing to do, it stays
     idle.write_text(f'#!/bin/sh\nexec {shutil.which("soffice")} "$1" --headless --norestore\n')

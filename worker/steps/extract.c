@@ -32,6 +32,7 @@
 struct extractor {
     const struct workshop *workshop;
     struct seats reading, downloading;
+    struct children children;
 };
 
 struct job {
@@ -171,7 +172,7 @@ static void on_collected(void *data)
 static void on_child_ended(void *data)
 {
     struct job *job = data;
-    child_free(g_steal_pointer(&job->child));
+    job->child = NULL;
     if (goes_on(job))
         offload_run(job->extractor->workshop->role->offload, SIZE_MAX, collect, on_collected, job);
 }
@@ -184,8 +185,8 @@ static void start_child(struct job *job)
         return;
     }
     struct sandbox_limits limits = sandbox_limits_of(job->config);
-    job->child = child_start(extractor->workshop->role->loop, job->input, job->output, &limits, on_child_ended, job,
-                             &job->problem);
+    job->child =
+        child_start(&extractor->children, job->input, job->output, &limits, on_child_ended, job, &job->problem);
     goes_on(job);
 }
 
@@ -338,6 +339,7 @@ static void *extract_open(const struct workshop *workshop)
 {
     struct extractor *extractor = g_rc_box_new0(struct extractor);
     extractor->workshop = workshop;
+    extractor->children.loop = workshop->role->loop;
     extractor->reading = (struct seats){.role = workshop->role, .on_seated = on_reading_seat};
     extractor->downloading = (struct seats){.role = workshop->role, .on_seated = on_download_seat};
     return extractor;
@@ -353,6 +355,7 @@ static void extract_close(void *shared)
         if (job->child)
             job_free(job);
     }
+    children_clear(&extractor->children);
     g_rc_box_release(extractor);
 }
 
