@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from support import wait_until
-from support.documents import pdf
+from support.documents import pdf, pdf_text
 
 TEXT = "The supplier delivers."
 
@@ -67,7 +67,8 @@ def test_the_text_waits_for_room(fleet, redis, tool):
 def test_the_upload_is_asked_for_until_redis_gives_it(fleet, redis, tool):
     tool.release()
     redis.client.execute_command("ACL SETUSER default -getrange")
-    review = fleet.start().api.upload("a.pdf", pdf(TEXT))
+    large = pdf(pdf_text(TEXT) + b" " * 2**20)  # a small one is read whole, with GET
+    review = fleet.start().api.upload("a.pdf", large)
     wait_until(lambda: refusals(redis, "getrange") >= 2)
     redis.client.execute_command("ACL SETUSER default +getrange")
     assert_completed_with_one_reading(fleet, tool, review)
