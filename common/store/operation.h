@@ -31,6 +31,8 @@ void store_attach_blob(struct store *store, const char *key, GBytes *content, in
 void store_require_replicas(struct store *store, int64_t count);
 /* Its batch does not linger: calls are being paid for until it has run, or a person waits. */
 void store_hasten(struct store *store);
+/* On its own it waits a few milliseconds, so as not to get ahead of what another process is about to ask of Redis. */
+void store_defer(struct store *store);
 
 /* The run that a message is about: with its whole context, for a review that the store turns out to have lost. */
 #define RUN_ARGUMENTS 5

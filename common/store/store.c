@@ -24,6 +24,7 @@ enum {
     MAX_BATCH_OPERATIONS = 512, /* a few milliseconds of Redis's time */
     MAX_BATCH_BYTES = 2 << 20,
     HEAVY_OPERATIONS_PER_SECOND = 1000,
+    DEFER_MS = 5,
     PAUSE_MS = 100,
     REPLICA_WAIT_MS = REDIS_TIMEOUT_MS - 1000,
 };
@@ -43,6 +44,7 @@ struct batch {
     size_t attached_bytes;
     int64_t replicas;
     int64_t opened_ms;
+    unsigned deferred; /* operations */
     bool is_urgent;
     bool was_sent;
     GString *reply; /* kept while the replicas are waited for */
@@ -214,6 +216,16 @@ static bool takes_more(const struct batch *batch)
            batch->operations->len + batch->enclosed->len + batch->attached_bytes < MAX_BATCH_BYTES;
 }
 
+/* Until when a batch waits for more operations. */
+static int64_t gathers_until_ms(const struct store *store, const struct batch *batch)
+{
+    if (batch->is_urgent || !takes_more(batch))
+        return 0;
+    if (store->traffic.per_second > HEAVY_OPERATIONS_PER_SECOND)
+        return store->traffic.at_ms + store->options.linger_ms;
+    return batch->deferred == batch->recipients->len ? batch->opened_ms + DEFER_MS : 0;
+}
+
 static void send_next(void *data)
 {
     struct store *store = data;
@@ -225,10 +237,9 @@ static void send_next(void *data)
     if (!batch)
         return;
     int64_t now_ms = clock_steady_ms();
-    int64_t linger_ms = store->traffic.at_ms + store->options.linger_ms - now_ms;
-    if (store->traffic.per_second > HEAVY_OPERATIONS_PER_SECOND && linger_ms > 0 && takes_more(batch) &&
-        !batch->is_urgent) {
-        timer_start(store->sender, linger_ms);
+    int64_t wait_ms = gathers_until_ms(store, batch) - now_ms;
+    if (wait_ms > 0) {
+        timer_start(store->sender, wait_ms);
         return;
     }
     traffic_count(&store->traffic, batch->recipients->len, now_ms);
@@ -240,11 +251,11 @@ static void send_next(void *data)
 
 GString *store_begin(struct store *store, const char *name, size_t argument_count, struct recipient recipient)
 {
-    if (g_queue_is_empty(&store->batches))
-        timer_soon(store->sender);
     if (!takes_more(g_queue_peek_tail(&store->batches)))
         g_queue_push_tail(&store->batches, batch_new());
     struct batch *batch = g_queue_peek_tail(&store->batches);
+    if (batch->deferred == batch->recipients->len)
+        timer_soon(store->sender);
     g_array_append_val(batch->recipients, recipient);
     pack_text(batch->operations, NULL, name);
     pack_integer(batch->operations, NULL, (int64_t)argument_count);
@@ -274,6 +285,11 @@ void store_hasten(struct store *store)
 {
     ((struct batch *)g_queue_peek_tail(&store->batches))->is_urgent = true;
     timer_soon(store->sender);
+}
+
+void store_defer(struct store *store)
+{
+    ((struct batch *)g_queue_peek_tail(&store->batches))->deferred++;
 }
 
 void store_require_replicas(struct store *store, int64_t count)
