@@ -77,20 +77,27 @@ static void on_applied(void *data, const struct application *application)
         delay_queue_add(bundle->applier->failed, bundle);
     else if (application->merge)
         finish_review(bundle->applier->role, application->merge, on_finished, bundle);
-    else
+    else if (application->has_happened)
         settle(bundle, application->applied);
+    else
+        apply_as_they_are(bundle);
 }
 
 static void apply_as_they_are(void *data)
 {
     struct bundle *bundle = data;
-    store_apply(bundle->applier->role->store, &bundle->run, false, on_applied, bundle);
+    store_apply(bundle->applier->role->store, &bundle->run, APPLY, on_applied, bundle);
 }
 
 static gboolean send_bundle(G_GNUC_UNUSED void *token, void *value, G_GNUC_UNUSED void *data)
 {
     struct bundle *bundle = value;
-    store_apply(bundle->applier->role->store, &bundle->run, true, on_applied, bundle);
+    /* Answers that come together are usually all of a review's, or the rest of them. */
+    bool is_likely_last = bundle->run.count > 1 && bundle->run.count < MAX_IN_BUNDLE;
+    for (size_t i = 0; i < bundle->run.count; i++)
+        is_likely_last &= bundle->results[i]->outcome == OUTCOME_DONE;
+    store_apply(bundle->applier->role->store, &bundle->run, is_likely_last ? MERGE_OR_NOTHING : MERGE_OR_APPLY,
+                on_applied, bundle);
     return true;
 }
 

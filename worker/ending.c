@@ -197,6 +197,6 @@ void step_fail(struct step *step, const struct failure *failure)
      * this call's slot and permit can go to one of them. Whatever becomes of it, a merger applies the copy in Kafka. */
     const struct result *result = &ending->result;
     if (fails_review(task))
-        store_apply(step->workshop->role->store, &(struct run_results){step->context, &result, 1}, false, NULL, NULL);
+        store_apply(step->workshop->role->store, &(struct run_results){step->context, &result, 1}, APPLY, NULL, NULL);
     ending_publish(task);
 }

@@ -26,15 +26,21 @@ struct merge_job {
     const struct run_results *unapplied; /* those that `store_apply` left for `store_finish`, or NULL */
 };
 
-struct application {
-    size_t applied;                /* the others were duplicates, or too late */
-    const struct merge_job *merge; /* if so, none was applied */
+enum apply_mode {
+    APPLY,
+    MERGE_OR_APPLY,   /* if the review waits for nothing but these successes, the caller gets its merge job instead */
+    MERGE_OR_NOTHING, /* which spares Redis the findings */
 };
 
-/* If the caller `may_merge`, and the review waits for nothing but these successes, it gets the merge job instead.
- * The results must then outlive the callback. That may be NULL otherwise. */
+struct application {
+    bool has_happened;
+    size_t applied;                /* the others were duplicates, or too late */
+    const struct merge_job *merge; /* or NULL */
+};
+
+/* With APPLY the callback may be NULL. Otherwise the results must outlive it. */
 typedef void store_applied_fn(void *data, const struct application *application);
-void store_apply(struct store *store, const struct run_results *results, bool may_merge, store_applied_fn *done,
+void store_apply(struct store *store, const struct run_results *results, enum apply_mode mode, store_applied_fn *done,
                  void *data);
 
 struct report {

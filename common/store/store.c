@@ -24,6 +24,7 @@ enum {
     MAX_BATCH_OPERATIONS = 512, /* a few milliseconds of Redis's time */
     MAX_BATCH_BYTES = 2 << 20,
     HEAVY_OPERATIONS_PER_SECOND = 1000,
+    AMPLE_OPERATIONS = 128, /* beside which the cost of a run hardly counts */
     DEFER_MS = 5,
     PAUSE_MS = 100,
     REPLICA_WAIT_MS = REDIS_TIMEOUT_MS - 1000,
@@ -219,7 +220,7 @@ static bool takes_more(const struct batch *batch)
 /* Until when a batch waits for more operations. */
 static int64_t gathers_until_ms(const struct store *store, const struct batch *batch)
 {
-    if (batch->is_urgent || !takes_more(batch))
+    if (batch->is_urgent || batch->recipients->len >= AMPLE_OPERATIONS || !takes_more(batch))
         return 0;
     if (store->traffic.per_second > HEAVY_OPERATIONS_PER_SECOND)
         return store->traffic.at_ms + store->options.linger_ms;
@@ -254,7 +255,7 @@ GString *store_begin(struct store *store, const char *name, size_t argument_coun
     if (!takes_more(g_queue_peek_tail(&store->batches)))
         g_queue_push_tail(&store->batches, batch_new());
     struct batch *batch = g_queue_peek_tail(&store->batches);
-    if (batch->deferred == batch->recipients->len)
+    if (batch->deferred == batch->recipients->len || batch->recipients->len + 1 == AMPLE_OPERATIONS)
         timer_soon(store->sender);
     g_array_append_val(batch->recipients, recipient);
     pack_text(batch->operations, NULL, name);

@@ -22,6 +22,17 @@ def throughput(make, table, options):
     table.add_speed(run, system.name)
 
 
+def apart(make, table, options):
+    """CPU a review at 500 a second, with each answer after up to 1 s"""
+    with make(held=4096) as system:
+        system.warm_up()
+        system.endpoint.behave(spread_ms=1000)
+        order = {"rate": options.scaled(500), "window": 2048}
+        system.warm_up(**order)
+        run = system.measure(seconds=options.seconds, **order)
+    table.add_speed(run, system.name)
+
+
 def memory(make, table, options):
     """A worker's memory with calls held"""
     calls = AGENTS * options.scaled(10_000 // AGENTS)
@@ -90,4 +101,4 @@ def _seconds_until(system, condition, patience_s):
     return math.inf
 
 
-SCENARIOS = [throughput, memory, latency, failure, kill]
+SCENARIOS = [throughput, apart, memory, latency, failure, kill]

@@ -143,7 +143,7 @@ def to_wire(operation, enclose):
     elif name in ("apply", "offer"):
         tenant, context, *results = arguments
         arguments = [*run_of(tenant, context, results[0]), [listed(each, each["payload"]) for each in results]]
-        name, arguments = "apply", [*arguments, name == "offer"]
+        name, arguments = "apply", [*arguments, name == "offer", True]
     elif name == "finish":
         tenant, review_id, token, report, *results = arguments
         arguments = [tenant, review_id, token, [listed(each, None) for each in results]]

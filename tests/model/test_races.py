@@ -229,6 +229,21 @@ def test_a_full_redis_refuses_only_new_reviews(store, client):
         client.config_set("maxmemory", 0)
 
 
+def test_texts_that_compress_well_leave_room_for_more(store, client):
+    megabyte = {"blob_size": 2**20, "blob": "p:blob:1:t:small.lz4"}
+    client.set(megabyte["blob"], "text")
+    client.config_set("maxmemory", 20 * client.info("memory")["used_memory"])
+    try:
+        for number in range(100):
+            store.advance(250)
+            assert store.create("t", str(number), **megabyte)["verdict"] == "ok"
+        client.setrange("ballast", client.info("memory")["maxmemory"] // 2, "x")
+        store.advance(250)
+        assert store.create("t", "past half", **megabyte)["verdict"] == "fleet_full"
+    finally:
+        client.config_set("maxmemory", 0)
+
+
 def test_a_key_of_the_wrong_type_fails_its_own_operation_and_leaves_no_half_result(store, client):
     broken, sound = started(store, review_id="broken"), started(store, review_id="sound", serial=2)
     client.set("p:results:1:t:broken", "not a hash")

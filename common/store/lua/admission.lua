@@ -23,6 +23,7 @@ function admission.memory()
         local used, limit, machine = admission.info('memory', 'used_memory', 'maxmemory', 'total_system_memory')
         limit = tonumber(limit)
         fleet.memory = { at = now, used = tonumber(used), limit = limit and limit > 0 and limit or tonumber(machine) }
+        fleet.memory.counted = fleet.bytes
     end
     return fleet.memory.used, fleet.memory.limit or 1 / 0
 end
@@ -42,10 +43,12 @@ function admission.refusal(tenant_id, bytes, limits)
         return 'tenant_full'
     end
     local used, limit = admission.memory()
+    -- Texts count at their full size, so by default there is as much more room as compression has made.
+    local room = limits.bytes or DEFAULT_SHARE_OF_MEMORY * limit * max(fleet.memory.counted or 0, used) / used
     if
         used > FULL_SHARE_OF_MEMORY * limit
         or exceeds(fleet.pending, tenant.pending, 1, limits.pending)
-        or exceeds(fleet.bytes, tenant.bytes, bytes, limits.bytes or DEFAULT_SHARE_OF_MEMORY * limit)
+        or exceeds(fleet.bytes, tenant.bytes, bytes, room)
     then
         return 'fleet_full'
     end

@@ -202,11 +202,13 @@ end
 -- Each result in `list` has the last six arguments of `apply`. The reply is how many of them changed the review.
 --
 -- Or, if the caller `may_merge` and they are the last, it is the merge job, and nothing has changed: `finish` gets them
--- again, so their findings need never be stored.
-function results.apply(tenant, id, token, run, context, list, may_merge)
+-- again, so their findings need never be stored. A caller that expects that sends none, and `may_apply` is false.
+function results.apply(tenant, id, token, run, context, list, may_merge, may_apply)
     local review, applied = runs.find(tenant, id, token, run, context), 0
     if may_merge and review and last_steps(review, list) then
         return runs.merge_job(review)
+    elseif not may_apply then
+        return false
     end
     for _, result in ipairs(list) do
         applied = applied + (apply(review, tenant, id, unpack(result, 1, 6)) and 1 or 0)

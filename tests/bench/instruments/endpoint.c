@@ -15,6 +15,7 @@
 struct behaviour {
     int findings;     /* in each answer */
     int delay_ms;     /* before it */
+    int spread_ms;    /* or any delay up to this, so that a review's answers come apart */
     int event_gap_ms; /* 0 writes a whole stream at once */
     int hold;         /* until a behaviour without it */
     int fail;         /* holds a review's calls until all are there, then fails the first; one review at a time */
@@ -107,6 +108,9 @@ static void take_call(struct caller *caller, struct slice head, struct slice bod
         g_queue_push_tail_link(&endpoint->held, &caller->held);
         if (behaviour->fail && endpoint->held.length == AGENTS)
             fail_first(endpoint);
+    } else if (behaviour->spread_ms) {
+        /* Steps of the golden ratio cover the range evenly, and keep neighbours far apart. */
+        timer_start(caller->timer, endpoint->counts.calls * 618 % 1009 * behaviour->spread_ms / 1009);
     } else if (behaviour->delay_ms) {
         timer_start(caller->timer, behaviour->delay_ms);
     } else {
@@ -119,8 +123,9 @@ static void behave(struct endpoint *endpoint, struct slice body)
     struct behaviour *to = &endpoint->behaviour;
     *to = (struct behaviour){0};
     g_autoptr(json_t) settings = json_loadb(body.data, body.size, 0, NULL);
-    if (json_unpack(settings, "{s:i, s?i, s?i, s?b, s?b !}", "findings", &to->findings, "delay_ms", &to->delay_ms,
-                    "event_gap_ms", &to->event_gap_ms, "hold", &to->hold, "fail", &to->fail))
+    if (json_unpack(settings, "{s:i, s?i, s?i, s?i, s?b, s?b !}", "findings", &to->findings, "delay_ms", &to->delay_ms,
+                    "spread_ms", &to->spread_ms, "event_gap_ms", &to->event_gap_ms, "hold", &to->hold, "fail",
+                    &to->fail))
         g_error("not a behaviour: %.*s", (int)body.size, body.data);
     while (!to->hold && endpoint->held.length)
         respond(g_queue_peek_head(&endpoint->held));
