@@ -113,6 +113,7 @@ def test_a_picture_in_a_header_is_read_once():
     [
         (r"{\object\objemb{\*\objdata 01}{\result x}}", "object_unread"),
         (r"{\pict\wmetafile8 0100}", "picture_unread"),
+        (r"{\field{\*\fldinst INCLUDEPICTURE scan.png}{\fldrslt}}", "picture_unread"),
         (r"{\field{\*\fldinst AUTONUM}{\fldrslt}}", "numbering_inexact"),
         (r"{\f1\'bc}", "document_damaged"),
         (r"{\b cut short", "document_damaged"),

@@ -2,49 +2,30 @@
  *
  * pdftotext gives the pages' text. A page that has none, only a stamp on a scan, or letters that mean nothing is drawn
  * and read by OCR; if that fails, it is a gap. On the other pages, the pictures and any lettering that is drawn as
- * outlines are read by OCR. Starting a tool costs as much as reading twenty pages, so the others run only when the
+ * outlines are read by OCR. Starting a tool costs as much as reading many pages, so the others run only when the
  * PDF's objects show that they are needed. */
-#include <glib/gstdio.h>
-
 #include "common/base/utf8.h"
 #include "common/review/limits.h"
-#include "worker/document/memory_file.h"
 #include "worker/document/ocr.h"
 #include "worker/document/pdf_content.h"
 #include "worker/document/pdf_notes.h"
+#include "worker/document/pdf_pictures.h"
 #include "worker/document/readers.h"
 #include "worker/document/split.h"
 #include "worker/document/text.h"
 #include "worker/document/tool.h"
 
-#define ARGUMENTS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
-#define SCAN_SQUARE_INCHES 40.0       /* an A4 page has 97 */
-#define BACKDROP_SQUARE_INCHES 75.0   /* behind a page's text: its scan, a form or stationery */
-#define MIN_PICTURE_INCHES 0.1        /* across: anything thinner is a rule */
-#define MIN_PICTURE_LENGTH_INCHES 0.5 /* anything shorter is too small for OCR */
-#define MAX_STAMP_CHARACTERS 300      /* what a scanner or a registry prints on a scan */
-#define MAX_FILLED_IN_BYTES 1500      /* what is typed onto a scanned form; more is the text of the scan itself */
-#define DRAWN_PAGE_PIXELS "3300"      /* along the longer side: 280 dpi for A4 */
-
-/* A row of `pdfimages -list`. */
-struct picture {
-    unsigned page;
-    unsigned index; /* among the images and masks of its page */
-    unsigned object;
-    double square_inches;
-    bool is_small;
-};
+#define SCAN_SQUARE_INCHES 40.0  /* an A4 page has 97 */
+#define MAX_STAMP_CHARACTERS 300 /* what a scanner or a registry prints on a scan */
+#define MAX_FILLED_IN_BYTES 1500 /* what is typed onto a scanned form; more is the text of the scan itself */
+#define DRAWN_PAGE_PIXELS "3300" /* along the longer side: 280 dpi for A4 */
 
 struct pdf {
     struct reading *reading;
     int fd;
     struct pdf_objects *objects;
     struct outlines *outlines;
-    GArray *pictures; /* in the order of pages, from the first page that may have any */
-    unsigned next_picture;
-    GHashTable *objects_shown; /* so that a letterhead is not fetched for every page */
-    char **visible_pages;      /* pdftohtml's XML by page, once it is needed */
+    struct pdf_pictures *pictures;
 };
 
 /* The last line that begins so: the title, which comes earlier, can hold anything. */
@@ -74,143 +55,6 @@ static unsigned count_pages(struct pdf *pdf)
         return reading_fail(pdf->reading, "document_too_large",
                             "the document has %" G_GUINT64_FORMAT " pages, and the limit is %d", count, MAX_PAGES);
     return (unsigned)count;
-}
-
-static bool list_pictures(struct pdf *pdf, unsigned first_page)
-{
-    enum {
-        PAGE,
-        TYPE = 2,
-        WIDTH,
-        HEIGHT,
-        OBJECT = 10
-    };
-    g_auto(tool_output) output = {0};
-    g_autofree char *first = g_strdup_printf("%u", first_page);
-    pdf->pictures = g_array_sized_new(false, false, sizeof(struct picture), 16);
-    if (!tool_run(pdf->reading, TOOL_PDFIMAGES, ARGUMENTS("-list", "-f", first, TOOL_INPUT), pdf->fd, &output))
-        return tool_blame(pdf->reading, TOOL_PDFIMAGES, &output);
-
-    g_autoptr(GRegex) spaces = g_regex_new(" +", 0, 0, NULL);
-    g_auto(GStrv) rows = tool_lines(&output);
-    struct picture picture = {0};
-    for (char **row = rows; *row; row++) {
-        g_auto(GStrv) fields = g_regex_split(spaces, g_strstrip(*row), 0);
-        unsigned count = g_strv_length(fields);
-        if (count < OBJECT + 5 || !g_ascii_isdigit(*fields[PAGE]))
-            continue;
-        unsigned page = (unsigned)g_ascii_strtoull(fields[PAGE], NULL, 10);
-        /* The resolutions count from the end, since an inline image has one field for its object and not two. */
-        double width = g_ascii_strtod(fields[WIDTH], NULL) / MAX(1, g_ascii_strtod(fields[count - 4], NULL));
-        double height = g_ascii_strtod(fields[HEIGHT], NULL) / MAX(1, g_ascii_strtod(fields[count - 3], NULL));
-        picture = (struct picture){page, page == picture.page ? picture.index + 1 : 0,
-                                   (unsigned)g_ascii_strtoull(fields[OBJECT], NULL, 10), width * height,
-                                   MAX(width, height) < MIN_PICTURE_LENGTH_INCHES};
-        if (!g_str_has_suffix(fields[TYPE], "mask") && MIN(width, height) >= MIN_PICTURE_INCHES)
-            g_array_append_val(pdf->pictures, picture);
-    }
-    return true;
-}
-
-/* For pages in order. */
-static const struct picture *pictures_on(struct pdf *pdf, unsigned page, size_t *count)
-{
-    if (!pdf->pictures)
-        list_pictures(pdf, page);
-    const struct picture *all = &g_array_index(pdf->pictures, struct picture, 0);
-    while (pdf->next_picture < pdf->pictures->len && all[pdf->next_picture].page < page)
-        pdf->next_picture++;
-    for (*count = 0; pdf->next_picture + *count < pdf->pictures->len && all[pdf->next_picture + *count].page == page;)
-        ++*count;
-    return all + pdf->next_picture;
-}
-
-/* Writes the images of a page to the scratch folder, where they replace those of the page before. */
-static const char *save_pictures(struct pdf *pdf, unsigned page, const char *prefix)
-{
-    const char *obstacle = ocr_obstacle(pdf->reading);
-    g_autofree char *number = g_strdup_printf("%u", page);
-    g_auto(tool_output) output = {0};
-    if (obstacle || tool_run(pdf->reading, TOOL_PDFIMAGES,
-                             ARGUMENTS("-png", "-f", number, "-l", number, TOOL_INPUT, prefix), pdf->fd, &output))
-        return obstacle;
-    return "it is damaged";
-}
-
-/* A searchable scan has its own words laid over it in invisible letters, which pdftohtml leaves out. */
-static bool is_mostly_invisible(struct pdf *pdf, unsigned page, const char *text)
-{
-    if (!pdf->visible_pages) {
-        g_auto(tool_output) output = {0};
-        tool_run(pdf->reading, TOOL_PDFTOHTML, ARGUMENTS("-xml", "-i", "-stdout", TOOL_INPUT), pdf->fd, &output);
-        g_auto(GStrv) lines = tool_lines(&output);
-        g_autofree char *xml = g_strjoinv("", lines);
-        pdf->visible_pages = g_strsplit(xml, "</page>", 0);
-    }
-    if (page >= g_strv_length(pdf->visible_pages))
-        return false;
-    size_t visible_bytes = 0;
-    bool is_in_tag = false;
-    for (const char *at = pdf->visible_pages[page - 1]; *at; at++) {
-        visible_bytes += !is_in_tag && *at != '<';
-        is_in_tag = *at == '<' || (is_in_tag && *at != '>');
-    }
-    return visible_bytes < strlen(text) / 2;
-}
-
-static void read_pictures(struct pdf *pdf, const char *text, const struct picture *pictures, size_t count)
-{
-    g_autofree char *prefix = NULL;
-    for (const struct picture *picture = pictures; picture < pictures + count; picture++) {
-        if ((picture->square_inches >= BACKDROP_SQUARE_INCHES && is_mostly_invisible(pdf, picture->page, text)) ||
-            (picture->object && !g_hash_table_add(pdf->objects_shown, GUINT_TO_POINTER(picture->object))))
-            continue;
-        if (picture->is_small) {
-            reading_gap(pdf->reading, "picture_unread", picture->page,
-                        "a picture on page %u was not read: it is too small for OCR", picture->page);
-            continue;
-        }
-        if (!prefix) {
-            prefix = pdf->reading->scratch ? reading_scratch_path(pdf->reading, "picture") : NULL;
-            const char *why = prefix ? save_pictures(pdf, picture->page, prefix) : "there is no temporary folder";
-            if (why) {
-                reading_gap(pdf->reading, "picture_unread", picture->page, "a picture on page %u was not read: %s",
-                            picture->page, why);
-                return;
-            }
-        }
-        g_autofree char *path = g_strdup_printf("%s-%03u.png", prefix, picture->index);
-        g_autofree char *image = NULL;
-        size_t size = 0;
-        g_file_get_contents(path, &image, &size, NULL);
-        g_unlink(path);
-        ocr_picture(pdf->reading, (struct slice){image, size}, picture->page);
-        prose_break(&pdf->reading->prose, PROSE_LINE);
-    }
-}
-
-static const char *recognise_lettering(struct reading *reading, const GString *lettering, GString *words)
-{
-    const char *why = ocr_obstacle(reading);
-    CLOSED_AT_END int fd = memory_file_new(slice_of_string(lettering));
-    g_auto(tool_output) drawn = {0};
-    if (!why && !tool_run(reading, TOOL_PDFTOPPM, ARGUMENTS("-gray", "-r", OUTLINES_DPI, TOOL_INPUT), fd, &drawn))
-        why = ocr_is_late(reading) ? OCR_TOO_LATE : "it could not be drawn";
-    why = why ? why : ocr_image(reading, slice_of_bytes(drawn.out), words);
-    return why || words->len ? why : "OCR found no words in it";
-}
-
-static void read_lettering(struct reading *reading, const GString *lettering, unsigned page)
-{
-    g_autoptr(GString) words = g_string_new(NULL);
-    const char *why = recognise_lettering(reading, lettering, words);
-    if (why)
-        reading_gap(reading, "picture_unread", page, "a drawing on page %u that may be lettering was not read: %s",
-                    page, why);
-    ocr_write_picture(reading, why ? NULL : words->str);
-    if (!why)
-        ocr_count_picture(reading);
-    prose_break(&reading->prose, PROSE_LINE);
 }
 
 /* For a PGM image. Its header and a few specks are allowed for. */
@@ -266,20 +110,16 @@ static void read_page(struct pdf *pdf, unsigned page, pdf_object object, const c
     struct pdf_content content =
         is_useless ? (struct pdf_content){0} : pdf_content_survey(pdf->objects, object, pdf->outlines);
     g_autoptr(GString) lettering = content.lettering;
-    size_t count = 0;
-    const struct picture *pictures = content.may_have_pictures ? pictures_on(pdf, page, &count) : NULL;
-    double square_inches = 0;
-    for (size_t i = 0; i < count; i++)
-        square_inches += pictures[i].square_inches;
+    double square_inches = content.may_have_pictures ? pdf_pictures_find(pdf->pictures, page) : 0;
     bool is_scan = square_inches >= SCAN_SQUARE_INCHES && g_utf8_strlen(text, -1) <= MAX_STAMP_CHARACTERS;
     is_scan |= square_inches >= BACKDROP_SQUARE_INCHES && strlen(text) <= MAX_FILLED_IN_BYTES;
     if (!is_scan && !is_useless) {
         prose_write(&reading->prose, text);
         prose_break(&reading->prose, PROSE_LINE);
         if (lettering)
-            read_lettering(reading, lettering, page);
-        if (count)
-            read_pictures(pdf, text, pictures, count);
+            pdf_pictures_read_lettering(reading, lettering, page);
+        if (content.may_have_pictures)
+            pdf_pictures_read(pdf->pictures, text);
         return;
     }
     g_autoptr(GString) words = g_string_new(NULL);
@@ -303,7 +143,7 @@ static void read_pages(struct pdf *pdf, unsigned page_count, struct slice text)
         reading_gap(pdf->reading, "object_unread", 0,
                     "the PDF's comments, form fields, attachments and drawn lettering, if it has any, were not read");
     for (unsigned page = 1; page <= page_count && !reading_failed(pdf->reading); page++) {
-        const char *end = memchr(text.data, '\f', text.size);
+        const char *end = text.data ? memchr(text.data, '\f', text.size) : NULL;
         size_t size = end && page < page_count ? (size_t)(end - text.data) : text.size;
         g_autofree char *own = g_utf8_make_valid(text.data, (gssize)size);
         g_strchomp(g_strdelimit(own, "\f", '\n'));
@@ -351,12 +191,9 @@ void pdf_read(struct reading *reading, struct slice file, int fd)
         reading_fail(reading, "extraction_tool_missing", PDF_OBJECTS_MISSING);
         return;
     }
-    g_autoptr(GHashTable) objects_shown = g_hash_table_new(NULL, NULL);
-    struct pdf pdf = {reading, fd, pdf_objects_open(file), outlines_new(), .objects_shown = objects_shown};
+    struct pdf pdf = {reading, fd, pdf_objects_open(file), outlines_new(), pdf_pictures_new(reading, fd)};
     read_text(&pdf);
-    g_strfreev(pdf.visible_pages);
-    if (pdf.pictures)
-        g_array_unref(pdf.pictures);
+    pdf_pictures_free(pdf.pictures);
     outlines_free(pdf.outlines);
     pdf_objects_free(pdf.objects);
 }

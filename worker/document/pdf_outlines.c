@@ -8,6 +8,7 @@
 #define MAX_PAGE 1200.0
 #define MARGIN 12.0
 #define MIN_LETTERS 2
+#define MAX_STEPS 2000000 /* ten times a dense page of Chinese; more is a map */
 #define MAX_REMEMBERED 100000
 
 struct step {
@@ -59,7 +60,8 @@ void outlines_add(struct outlines *outlines, char verb, const struct point *poin
     struct step step = {.verb = verb};
     for (size_t i = 0; i < point_count(verb); i++)
         step.points[i] = points[i];
-    g_array_append_val(outlines->path, step);
+    if (outlines->path->len + outlines->kept->len < MAX_STEPS)
+        g_array_append_val(outlines->path, step);
 }
 
 static void include(struct box *box, struct point point)
@@ -120,11 +122,10 @@ static void judge_shape(struct outlines *outlines, const struct step *steps, siz
 
 void outlines_end_path(struct outlines *outlines, const char *fill)
 {
-    const struct step *steps = (const struct step *)(void *)outlines->path->data;
     unsigned kept_count = outlines->kept->len;
     for (size_t start = 0, end = 1; fill && end <= outlines->path->len; end++) {
-        if (end == outlines->path->len || steps[end].verb == 'm') {
-            judge_shape(outlines, steps + start, end - start);
+        if (end == outlines->path->len || g_array_index(outlines->path, struct step, end).verb == 'm') {
+            judge_shape(outlines, &g_array_index(outlines->path, struct step, start), end - start);
             start = end;
         }
     }

@@ -19,6 +19,8 @@ enum tool {
 /* The path by which a tool opens its input. Opened anew, a memory file can be read from its start, and sought in. */
 #define TOOL_INPUT "/dev/stdin"
 
+#define ARGUMENTS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 typedef struct tool_output {
     GBytes *out;
     char *errors; /* may quote the document, so never part of a message */

@@ -7,7 +7,7 @@
 
 static inline unsigned binary_u8(struct slice bytes, size_t at)
 {
-    return at < bytes.size ? (guint8)bytes.data[at] : 0;
+    return bytes.data && at < bytes.size ? (guint8)bytes.data[at] : 0;
 }
 
 static inline unsigned binary_u16(struct slice bytes, size_t at)

@@ -105,6 +105,12 @@ static bool is_struck(const struct flow *flow)
     return flow->format.is_struck || flow->format.is_struck_twice;
 }
 
+static void note_result(struct flow *flow)
+{
+    for (unsigned i = flow->field_depth; i-- && flow->fields[i].is_in_result;)
+        flow->fields[i].has_result = true;
+}
+
 static void flush_text(struct flow *flow)
 {
     if (!flow->text->len)
@@ -114,8 +120,7 @@ static void flush_text(struct flow *flow)
         g_string_append(field->instruction, flow->text->str);
     else if (is_shown(flow))
         story_write(&flow->story, slice_of_string(flow->text), is_struck(flow));
-    if (flow->field_depth && flow->fields[flow->field_depth - 1].is_in_result)
-        flow->fields[flow->field_depth - 1].has_result = true;
+    note_result(flow);
     g_string_truncate(flow->text, 0);
 }
 
@@ -224,6 +229,8 @@ static void read_notes(struct flow *flow, size_t position)
 static void read_control(struct flow *flow, enum character character, size_t position)
 {
     flush_text(flow);
+    if (character == PICTURE || character == SHAPE)
+        note_result(flow);
     if (character >= FIELD_BEGIN && character <= FIELD_END)
         read_field_mark(flow, character);
     else if (character == PICTURE && flow->format.is_special)

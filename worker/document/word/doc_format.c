@@ -72,10 +72,9 @@ static bool toggle(unsigned operand, bool of_styles)
 static void apply_style(struct formatting *formatting, unsigned index);
 static void apply_all(struct formatting *formatting, struct slice changes);
 
-static void apply(struct formatting *formatting, unsigned sprm, struct slice operand)
+static void apply(struct formatting *formatting, unsigned sprm, guint32 value)
 {
     struct doc_format *format = &formatting->format;
-    guint32 value = binary_u32(operand, 0);
     switch (sprm) {
     case SPRM_DELETED:
         format->is_deleted = toggle(value, false);
@@ -126,9 +125,6 @@ static void apply(struct formatting *formatting, unsigned sprm, struct slice ope
     case SPRM_ENDS_INNER_ROW:
         format->ends_row = value;
         break;
-    case SPRM_ROW:
-        format->row = operand;
-        break;
     case SPRM_MORE_IN_DATA:
         if (!formatting->nesting++) {
             struct slice data = formatting->styles->doc->data;
@@ -145,7 +141,11 @@ static void apply_all(struct formatting *formatting, struct slice changes)
 {
     while (changes.size > 2) {
         unsigned sprm = binary_u16(binary_take(&changes, 2), 0);
-        apply(formatting, sprm, binary_take(&changes, operand_bytes(sprm, changes)));
+        struct slice operand = binary_take(&changes, operand_bytes(sprm, changes));
+        if (sprm == SPRM_ROW)
+            formatting->format.row = operand;
+        else
+            apply(formatting, sprm, binary_u32(operand, 0));
     }
 }
 
@@ -180,7 +180,7 @@ static void apply_to_piece(struct formatting *formatting, unsigned change)
         [0x47] = SPRM_IS_DATA,    [0x57] = SPRM_STRIKE,   [0x73] = SPRM_DOUBLE_STRIKE, [0x75] = SPRM_IS_SPECIAL};
     const GArray *lists = formatting->styles->doc->piece_changes;
     if (!(change & 1))
-        apply(formatting, short_forms[change >> 1 & 0x7F], (struct slice){&(char){(char)(change >> 8)}, 1});
+        apply(formatting, short_forms[change >> 1 & 0x7F], change >> 8);
     else if (change >> 1 < lists->len)
         apply_all(formatting, g_array_index(lists, struct slice, change >> 1));
 }

@@ -51,6 +51,8 @@ void field_write(struct story *story, const char *instruction, const struct form
         text = symbol(instruction);
     else if (field_is(instruction, "MACROBUTTON") || field_is(instruction, "GOTOBUTTON"))
         text = skip_word(skip_word(instruction));
+    else if (field_is(instruction, "INCLUDEPICTURE"))
+        draft_add_picture(story->draft, story_anchor(story), NULL, false);
     else if (field_is(instruction, "EQ"))
         story_write(story, formula(instruction), is_struck);
     else if (field_is(instruction, "LISTNUM") || g_ascii_strncasecmp(skip_spaces(instruction), "AUTONUM", 7) == 0)

@@ -1,13 +1,10 @@
 #include "worker/document/word/rtf_text.h"
 
-#include <errno.h>
-
 #include "common/base/buffer.h"
-#include "worker/document/docx_symbol.h"
 #include "worker/document/word/binary.h"
+#include "worker/document/word/rtf_fonts.h"
 
-#define MAX_DEPTH 100000 /* Outlook opens a group for each tag of a web page */
-#define SYMBOL_CHARSET 2
+#define MAX_DEPTH 100000   /* Outlook opens a group for each tag of a web page */
 #define SYMBOL_AREA 0xF000 /* where Unicode's private area holds a symbol font's 256 characters */
 
 /* A run can have a font for each of these, and says which of them its bytes are. */
@@ -17,12 +14,6 @@ enum script {
     SCRIPT_DOUBLE_BYTE,
     SCRIPT_RIGHT_TO_LEFT,
     SCRIPT_COUNT
-};
-
-struct font {
-    int code_page; /* 0 for the document's */
-    bool is_symbolic;
-    char name[32];
 };
 
 struct scope {
@@ -35,8 +26,8 @@ struct rtf_text {
     struct reading *reading;
     struct rtf_lexer lexer;
     struct rtf_token ahead; /* read already, unless it is RTF_END */
-    GHashTable *fonts, *converters;
-    int code_page, default_font;
+    struct rtf_fonts fonts;
+    int default_font;
     GString *bytes, *utf8;
     int unskipped; /* of the fallback after \u */
     int failed_code_page;
@@ -50,19 +41,12 @@ static struct scope *current_scope(const struct rtf_text *text)
     return &g_array_index(text->scopes, struct scope, text->depth);
 }
 
-static void close_converter(void *converter)
-{
-    g_iconv_close(converter);
-}
-
 struct rtf_text *rtf_text_new(struct reading *reading, struct slice file)
 {
     struct rtf_text *text = g_new0(struct rtf_text, 1);
     text->reading = reading;
     rtf_lexer_init(&text->lexer, file);
-    text->fonts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    text->converters = g_hash_table_new_full(NULL, NULL, NULL, close_converter);
-    text->code_page = 1252;
+    rtf_fonts_init(&text->fonts);
     text->bytes = g_string_new(NULL);
     text->utf8 = g_string_new(NULL);
     text->scopes = g_array_new(false, false, sizeof(struct scope));
@@ -73,117 +57,20 @@ struct rtf_text *rtf_text_new(struct reading *reading, struct slice file)
 void rtf_text_free(struct rtf_text *text)
 {
     rtf_lexer_clear(&text->lexer);
-    g_hash_table_unref(text->fonts);
-    g_hash_table_unref(text->converters);
+    rtf_fonts_clear(&text->fonts);
     g_string_free(text->bytes, true);
     g_string_free(text->utf8, true);
     g_array_unref(text->scopes);
     g_free(text);
 }
 
-static int code_page_of_charset(int charset)
-{
-    static const int pages[][2] = {{0, 1252},   {77, 10000}, {78, 932},   {79, 949},   {80, 936},   {81, 950},
-                                   {88, 10029}, {89, 10007}, {128, 932},  {129, 949},  {130, 1361}, {134, 936},
-                                   {136, 950},  {161, 1253}, {162, 1254}, {163, 1258}, {177, 1255}, {178, 1256},
-                                   {186, 1257}, {204, 1251}, {222, 874},  {238, 1250}, {254, 437},  {255, 850}};
-    for (size_t i = 0; i < G_N_ELEMENTS(pages); i++)
-        if (pages[i][0] == charset)
-            return pages[i][1];
-    return 0;
-}
-
-/* NULL if iconv does not know the code page. */
-static GIConv converter_for(struct rtf_text *text, int code_page)
-{
-    GIConv converter = g_hash_table_lookup(text->converters, GINT_TO_POINTER(code_page));
-    if (converter)
-        return converter;
-    g_autofree char *numbered = g_strdup_printf("CP%d", code_page);
-    converter = g_iconv_open("UTF-8", code_page == 936     ? "GB18030"
-                                      : code_page == 10000 ? "MACINTOSH"
-                                      : code_page == 10029 ? "MAC-CENTRALEUROPE"
-                                      : code_page == 65001 ? "UTF-8"
-                                                           : numbered);
-    if ((intptr_t)converter == -1)
-        return NULL;
-    g_hash_table_insert(text->converters, GINT_TO_POINTER(code_page), converter);
-    return converter;
-}
-
-/* Never replaced once it is there, since groups point to it. */
-static struct font *font_numbered(struct rtf_text *text, int number)
-{
-    struct font *font = g_hash_table_lookup(text->fonts, GINT_TO_POINTER(number));
-    if (!font)
-        g_hash_table_insert(text->fonts, GINT_TO_POINTER(number), font = g_new0(struct font, 1));
-    return font;
-}
-
-static void read_fonts(struct rtf_text *text)
-{
-    struct font *font = NULL;
-    for (unsigned depth = 1; depth;) {
-        struct rtf_token token = rtf_lexer_next(&text->lexer);
-        if (token.kind == RTF_STAR)
-            token.kind = rtf_lexer_skip_group(&text->lexer) ? RTF_CLOSE : RTF_END;
-        if (token.kind == RTF_END)
-            return;
-        depth += (token.kind == RTF_OPEN) - (token.kind == RTF_CLOSE);
-        if (token.kind == RTF_f) {
-            *(font = font_numbered(text, token.number)) = (struct font){0};
-        } else if (font && token.kind == RTF_fcharset) {
-            font->code_page = code_page_of_charset(token.number);
-            font->is_symbolic = token.number == SYMBOL_CHARSET;
-        } else if (font && token.kind == RTF_cpg) {
-            font->code_page = token.number;
-        } else if (font && token.kind == RTF_TEXT && !*font->name) {
-            memcpy(font->name, token.bytes.data, MIN(token.bytes.size, sizeof font->name - 1));
-            g_strstrip(g_strdelimit(font->name, ";", '\0'));
-        }
-    }
-    text->depth -= text->depth > 0;
-}
-
-static const struct font *current_font(struct rtf_text *text)
+/* ASCII is in the run's own font, whichever script was named last. */
+static const struct font *current_font(struct rtf_text *text, bool is_ascii)
 {
     const struct scope *scope = current_scope(text);
-    if (scope->script != SCRIPT_LATIN && scope->script_fonts[scope->script])
+    if (!is_ascii && scope->script != SCRIPT_LATIN && scope->script_fonts[scope->script])
         return scope->script_fonts[scope->script];
-    return scope->font ? scope->font : font_numbered(text, text->default_font);
-}
-
-static void append_symbol(struct rtf_text *text, const struct font *font, unsigned code)
-{
-    /* The font Symbol has ASCII's digits and most of its punctuation. */
-    bool is_as_ascii = code <= ' ' || (g_str_equal(font->name, "Symbol") && code < 'A');
-    const char *symbol = docx_font_symbol(font->name, code);
-    if (is_as_ascii)
-        g_string_append_c(text->utf8, (char)code);
-    else
-        g_string_append(text->utf8, symbol ? symbol : DOCX_UNKNOWN_SYMBOL);
-}
-
-static void convert(struct rtf_text *text, int code_page)
-{
-    GIConv converter = converter_for(text, code_page);
-    char *in = text->bytes->str, chunk[1024];
-    for (size_t left = text->bytes->len; left;) {
-        char *out = chunk;
-        size_t room = sizeof chunk / 2;
-        bool is_stuck = !converter || (g_iconv(converter, &in, &left, &out, &room) == (gsize)-1 && errno != E2BIG);
-        room += sizeof chunk / 2;
-        if (converter) /* Hebrew and Vietnamese hold a letter back, for an accent that may follow */
-            g_iconv(converter, NULL, NULL, &out, &room);
-        buffer_append(text->utf8, chunk, (size_t)(out - chunk));
-        if (!is_stuck)
-            continue;
-        if (*in & 0x80)
-            text->failed_code_page = code_page;
-        g_string_append_unichar(text->utf8, *in & 0x80 ? 0xFFFD : (gunichar)*in);
-        in++;
-        left--;
-    }
+    return scope->font ? scope->font : rtf_fonts_find(&text->fonts, text->default_font);
 }
 
 static void decode_bytes(struct rtf_text *text)
@@ -192,17 +79,16 @@ static void decode_bytes(struct rtf_text *text)
     if (!bytes.size)
         return;
     binary_append_unit(text->utf8, 0, &text->first_half); /* whose second half has not come */
-    const struct font *font = current_font(text);
-    size_t ascii = 0;
-    while (ascii < bytes.size && !(bytes.data[ascii] & 0x80))
-        ascii++;
-    if (font->is_symbolic)
-        for (size_t i = 0; i < bytes.size; i++)
-            append_symbol(text, font, binary_u8(bytes, i));
-    else if (ascii == bytes.size)
+    bool is_ascii = true;
+    for (size_t i = 0; i < bytes.size; i++)
+        is_ascii &= !(bytes.data[i] & 0x80);
+    const struct font *font = current_font(text, is_ascii);
+    if (is_ascii && !font->is_symbolic) {
         buffer_append(text->utf8, bytes.data, bytes.size);
-    else
-        convert(text, font->code_page ? font->code_page : text->code_page);
+    } else {
+        int failed = rtf_fonts_decode(&text->fonts, font, bytes, text->utf8);
+        text->failed_code_page = failed ? failed : text->failed_code_page;
+    }
     g_string_truncate(text->bytes, 0);
 }
 
@@ -235,8 +121,8 @@ static bool add_character(struct rtf_text *text, struct rtf_token token)
         return false;
     if (token.kind == RTF_u && token.number > 0xFFFF && g_unichar_validate((gunichar)token.number))
         g_string_append_unichar(text->utf8, (gunichar)token.number);
-    else if ((unit & 0xFF00) == SYMBOL_AREA && current_font(text)->is_symbolic)
-        append_symbol(text, current_font(text), unit & 0xFF);
+    else if ((unit & 0xFF00) == SYMBOL_AREA && current_font(text, false)->is_symbolic)
+        rtf_fonts_decode(&text->fonts, current_font(text, false), (struct slice){&(char){(char)unit}, 1}, text->utf8);
     else
         binary_append_unit(text->utf8, unit, &text->first_half);
     text->unskipped = token.kind == RTF_u ? current_scope(text)->fallback_bytes : 0;
@@ -269,13 +155,14 @@ static struct rtf_token apply(struct rtf_text *text, struct rtf_token token)
         text->depth -= text->depth > 0;
         break;
     case RTF_fonttbl:
-        read_fonts(text);
+        if (rtf_fonts_read_table(&text->fonts, &text->lexer))
+            text->depth -= text->depth > 0;
         return (struct rtf_token){.kind = RTF_CLOSE};
     case RTF_f:
-        scope->font = scope->script_fonts[scope->script] = font_numbered(text, token.number);
+        scope->font = scope->script_fonts[scope->script] = rtf_fonts_find(&text->fonts, token.number);
         break;
     case RTF_af:
-        scope->script_fonts[scope->script] = font_numbered(text, token.number);
+        scope->script_fonts[scope->script] = rtf_fonts_find(&text->fonts, token.number);
         break;
     case RTF_plain:
         *scope = (struct scope){.fallback_bytes = scope->fallback_bytes};
@@ -300,12 +187,12 @@ static struct rtf_token apply(struct rtf_text *text, struct rtf_token token)
         text->default_font = token.number;
         break;
     case RTF_ansicpg:
-        text->code_page = token.number ? token.number : text->code_page;
+        text->fonts.code_page = token.number ? token.number : text->fonts.code_page;
         break;
     case RTF_mac:
     case RTF_pc:
     case RTF_pca:
-        text->code_page = token.kind == RTF_mac ? 10000 : token.kind == RTF_pc ? 437 : 850;
+        text->fonts.code_page = token.kind == RTF_mac ? 10000 : token.kind == RTF_pc ? 437 : 850;
         break;
     default:
         break;
