@@ -150,6 +150,18 @@ def test_a_doc_that_does_not_add_up_is_left_to_libreoffice(rich_doc):
     assert "Anchor" in extract(bytes(file))["text"]
 
 
+def test_a_doc_of_word_95_is_left_to_libreoffice(rich_doc):
+    """The container is borrowed, since nothing here writes this format."""
+    words = b"Pay within 30 days.\r"
+    start = rich_doc.index(b"\xec\xa5")
+    head = bytearray(0x300)
+    struct.pack_into("<HH", head, 0, 0xA5DC, 104)
+    struct.pack_into("<II", head, 0x18, len(head), len(head) + len(words))
+    struct.pack_into("<I", head, 0x34, len(words))
+    file = rich_doc[:start] + head + words + rich_doc[start + len(head) + len(words) :]
+    assert extract(file)["text"] == "Pay within 30 days.\n"
+
+
 def test_a_damaged_doc_is_read_or_refused_and_crashes_nothing(rich_doc):
     chance = random.Random(1)
     places = [place for place, byte in enumerate(rich_doc) if byte not in (0, 255)]

@@ -3,6 +3,7 @@
 
 #include "worker/document/readers.h"
 #include "worker/document/tool.h"
+#include "worker/document/word/compound.h"
 
 #define SECTOR_BYTES 512
 
@@ -28,6 +29,14 @@ void legacy_clean_up(const char *scratch)
     unlink(path->str);
 }
 
+/* The filter for Word 95 reads Word 6 too, and the one for Word 97 reads neither. */
+static const char *filter_option(struct slice file)
+{
+    g_autoptr(GBytes) stream = compound_stream(file, "WordDocument");
+    bool is_old = stream && !slice_starts_with(slice_of_bytes(stream), "\xEC\xA5");
+    return is_old ? "--infilter=MS Word 95" : "--infilter=MS Word 97";
+}
+
 static GBytes *convert(struct reading *reading, struct slice file)
 {
     g_autofree char *source = reading_scratch_path(reading, "document.doc");
@@ -41,7 +50,7 @@ static GBytes *convert(struct reading *reading, struct slice file)
     g_autofree char *url = profile_url(reading->scratch);
     g_autofree char *profile = g_strconcat("-env:UserInstallation=", url, NULL);
     const char *arguments[] = {profile,        "--headless",
-                               "--norestore",  "--infilter=MS Word 97",
+                               "--norestore",  filter_option(file),
                                "--convert-to", "docx:MS Word 2007 XML",
                                "--outdir",     reading->scratch,
                                source,         NULL};
