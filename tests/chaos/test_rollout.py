@@ -9,15 +9,23 @@ from support import HOLD, SOLO, program, statuses, submit_solo, wait_until
 
 PREVIOUS = os.environ.get("REVIEWFLEET_PREVIOUS")
 
+pytestmark = [
+    pytest.mark.long,
+    pytest.mark.skipif(not PREVIOUS, reason="REVIEWFLEET_PREVIOUS does not name a build of the last release"),
+]
 
-@pytest.mark.long
-@pytest.mark.skipif(not PREVIOUS, reason="REVIEWFLEET_PREVIOUS does not name a build of the last release")
-def test_a_rollout_loses_nothing_and_repeats_only_the_calls_of_a_worker_that_dies(fleet, endpoint, monkeypatch):
-    endpoint.behave = lambda call: HOLD
-    with monkeypatch.context() as patch:
+
+def start_previous(fleet, **settings):
+    """Its producer, worker and merger."""
+    with pytest.MonkeyPatch.context() as patch:
         patch.setattr(program, "BINARY", Path(PREVIOUS))
-        fleet.configure(**SOLO, worker={"grace": "20s"}).start()
-    [old_producer], [old_worker], [old_merger] = fleet.producers, fleet.workers, fleet.mergers
+        fleet.configure(**SOLO, worker={"grace": "20s"}, **settings).start()
+    return *fleet.producers, *fleet.workers, *fleet.mergers
+
+
+def test_a_rollout_loses_nothing_and_repeats_only_the_calls_of_a_worker_that_dies(fleet, endpoint):
+    endpoint.behave = lambda call: HOLD
+    old_producer, old_worker, old_merger = start_previous(fleet)
     old_ids = submit_solo(fleet, 8)
     endpoint.wait_for_calls(8)
 
@@ -47,3 +55,20 @@ def test_a_rollout_loses_nothing_and_repeats_only_the_calls_of_a_worker_that_die
     old_worker.stop()
     wait_until(lambda: not fleet.redis.keys("*:holdings:*"))
     assert fleet.topic("dead").messages() == []
+
+
+def test_a_permit_that_an_old_worker_frees_goes_to_a_new_review(fleet, endpoint):
+    endpoint.behave = lambda call: HOLD
+    old_producer, old_worker, old_merger = start_previous(fleet, endpoints={"main": {"max_in_flight": 1}})
+    ids = submit_solo(fleet)
+    endpoint.wait_for_calls(1)
+
+    for role, old in [("producer", old_producer), ("merger", old_merger)]:
+        old.stop()
+        fleet.add(role)
+    fleet.add("worker")
+    old_worker.terminate()
+    ids += submit_solo(fleet, 3)  # held at the gate
+    endpoint.release()
+    assert statuses(fleet, ids) == {"completed"}
+    assert len(endpoint.calls()) == 4

@@ -6,9 +6,10 @@ and its second agent answered afterwards. "deleted" is erased, and its end has y
 
 import base64
 import json
+import math
 
 import pytest
-from scripts import LEASE_MS, Scripts, announced, claim, release, unpack
+from scripts import LEASE_MS, Scripts, announced, claim, pack, release, unpack
 
 from support import ROOT
 
@@ -53,8 +54,21 @@ def test_a_late_result_and_a_history_are_kept(store):
     assert store.client.hget("p:results:1:t:late", "2.1") == b"paid for"
 
 
-def test_the_sweep_of_format_1_is_shut_out(store, client):
-    store.run(["heartbeat", "w", 1])
+def test_the_sweep_and_the_gate_of_format_1_are_shut_out(store, client):
+    store.configure()
     fleet = unpack(client.get("p:fleet"))
     assert fleet["format"] == 1, "its workers must go on beating"
     assert isinstance(fleet["swept_at"], str), "its sweep must fail to subtract this"
+    assert fleet["lanes"]["main"]["paused_until"] == math.inf, "its gate must take no step out of line"
+    store.create("t", "new")
+    assert store.run(claim(store.take_calls()[0], "v", 1))
+
+
+def test_a_pause_is_kept(store, client):
+    fleet = unpack(client.get("p:fleet"))
+    fleet["lanes"]["main"]["paused_until"] = store.now_ms + 1000
+    client.set("p:fleet", pack(fleet))
+    store.create("t", "new")
+    assert store.calls == []
+    store.sweep(1000)
+    assert [ref.review for ref in store.calls] == ["new"]

@@ -37,7 +37,7 @@ local function lane_and_share(name, tenant)
 end
 
 function gate.is_paused(lane)
-    return lane.paused_until and now < lane.paused_until
+    return lane.resumes_at and now < lane.resumes_at
 end
 
 function gate.lane_blocker(lane)
@@ -171,7 +171,7 @@ function gate.throttle(name, wait_ms)
     if not gate.is_paused(lane) then
         lane.ceiling = max(floor((lane.queued + lane.running + 1) / 2), 1)
     end
-    lane.paused_until = max(lane.paused_until or 0, now + min(wait_ms > 0 and wait_ms or DEFAULT_PAUSE_MS, MAX_PAUSE_MS))
+    lane.resumes_at = max(lane.resumes_at or 0, now + min(wait_ms > 0 and wait_ms or DEFAULT_PAUSE_MS, MAX_PAUSE_MS))
     records.change_fleet()
 end
 
@@ -194,7 +194,7 @@ function gate.tick(elapsed_ms)
         if lane.ceiling and not gate.is_paused(lane) then
             lane.ceiling = lane.ceiling + (lane.ceiling / 10 + 1) * min(elapsed_ms, 1000) / 1000
             if lane.ceiling > 2 * (lane.queued + lane.running + lane.held) then
-                lane.ceiling, lane.paused_until = nil, nil
+                lane.ceiling, lane.resumes_at = nil, nil
             end
             records.change_fleet()
         end

@@ -44,7 +44,11 @@ function upgrade.holding(packed)
 end
 
 -- Workers of format 1 must go on beating while they finish their calls, so the fleet's record stays theirs to read. But
--- that format's sweep would drop the holdings that it cannot read. It begins by subtracting `swept_at`, and stops there.
+-- that format's sweep would drop the holdings that it cannot read, and its gate the held steps. So the sweep gets a
+-- `swept_at` that it fails to subtract, and the gate a `paused_until` that never comes.
 function upgrade.fleet(fleet)
     fleet.swept_at, fleet.last_sweep = 'format 2', 0
+    for _, lane in pairs(fleet.lanes) do
+        lane.resumes_at, lane.paused_until = lane.paused_until, 1 / 0
+    end
 end
