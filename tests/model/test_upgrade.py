@@ -72,3 +72,9 @@ def test_a_pause_is_kept(store, client):
     assert store.calls == []
     store.sweep(1000)
     assert [ref.review for ref in store.calls] == ["new"]
+
+
+def test_a_look_at_the_backlog_leaves_a_fleet_of_format_1_at_work(store, client):
+    before = client.get("p:fleet")
+    assert store.lane()["running"] == 1
+    assert client.get("p:fleet") == before

@@ -18,11 +18,11 @@ end
 
 local stored_fleet = call('GET', keys.fleet)
 local fleet = stored_fleet and decode(stored_fleet) or { format = 1, lanes = {}, pending = 0, bytes = 0 }
-local fleet_changed = not fleet.last_sweep
+local fleet_changed = false
 if fleet.format ~= 1 then
     error("the fleet's record has format " .. tostring(fleet.format) .. ', and this build reads 1')
 elseif not fleet.last_sweep then
-    upgrade.fleet(fleet)
+    upgrade.fleet(fleet) -- not a change by itself, or a look at the backlog would stop a fleet of format 1
 end
 
 records.fleet = fleet
@@ -62,7 +62,7 @@ function records.review(tenant, id)
         local key = keys.review(name)
         local head = call('HGET', key, 'head')
         if head and formats.is_outdated(head) then
-            head = upgrade.review(key)
+            head, fleet_changed = upgrade.review(key), true
         end
         review = head and place(formats.unpack_head(head), tenant, id, name, key)
         shelf.reviews[id] = review
