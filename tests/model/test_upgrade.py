@@ -78,3 +78,9 @@ def test_a_look_at_the_backlog_leaves_a_fleet_of_format_1_at_work(store, client)
     before = client.get("p:fleet")
     assert store.lane()["running"] == 1
     assert client.get("p:fleet") == before
+
+
+def test_a_fleet_of_a_later_format_is_refused_by_name(store, client):
+    client.set("p:fleet", pack({"format": 3}))
+    assert store.batch([["heartbeat", "w", 1]], may_fail=True) == [None]
+    assert "has format 3" in store.errors[0]

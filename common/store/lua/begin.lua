@@ -43,10 +43,11 @@ local function call_in_chunks(command, key, words, count)
     end
 end
 
+-- A module whose loading fails stays unloaded, so that each use of it fails with the same cause.
 local unloaded = {
     __index = function(self, name)
-        setmetatable(self, nil).load(self)
-        return self[name]
+        self.load(self)
+        return setmetatable(self, nil)[name]
     end,
 }
 
