@@ -8,6 +8,7 @@ from scripts import (
     Scripts,
     announced,
     apply,
+    ask,
     claim,
     finish,
     finish_offer,
@@ -283,6 +284,13 @@ def test_the_last_results_count_only_together_with_the_report(store, client):
     view = store.get("t", "r")
     assert (view["findings"], view["steps"]["3.1"]["usage"]) == ("1.1,2.1,3.1", [10, 1, 0])
     assert (len(store.ends), store.merges) == (1, [])
+
+
+def test_results_that_come_without_their_findings_are_merged_or_left_alone(store):
+    last, operation = offered(store)
+    assert store.run(ask(last[0])) is False
+    assert store.run(finish_offer(operation, store.run(ask(*last))))
+    assert store.get("t", "r")["findings"] == "1.1,2.1,3.1"
 
 
 def test_a_copy_of_a_result_does_not_pass_for_the_one_that_is_missing(store):
