@@ -1,4 +1,7 @@
-"""Contract-like text, made from a seed: one numbered clause a line, each under 180 bytes."""
+"""Contract-like text, made from a seed: one numbered clause a line, each under 180 bytes.
+
+The English has words enough to compress about as badly as real contracts do, since Redis's work depends on that.
+"""
 
 import json
 import random
@@ -6,6 +9,8 @@ import re
 
 SEED = 7
 FILE_BYTES = 4_000_000  # a corpus holds as many documents as fit, and two at least
+
+words = str.split
 
 ENGLISH = {
     "clause": [
@@ -17,6 +22,28 @@ ENGLISH = {
         "The liability of {party} for {thing} is limited to {money} in any year.",
         "“{term}” means {thing}, as amended after {event}.",
         "Nothing in {standard} entitles {party} to {act}.",
+        "{who} shall {how} {verb} {object} {where}.",
+        "{who} may {verb} or {verb} {object}, {proviso}.",
+        "No {noun} is {adjective} unless {who} has agreed to {verb} {object}.",
+        "{object} includes {noun}, {noun}, {noun} and {adjective} {noun} {where}.",
+        "After {noun} or {noun}, {who} must {verb} {object} {how}.",
+        "{proviso}, {who} cannot {verb} {object} {where}.",
+        "If {object} proves {adjective}, {who} will {verb} it and {verb} {object}.",
+        "{who} bears {adjective} {noun} arising from {object}, {proviso}.",
+        "Where {object} is {adjective} or {adjective}, {who} shall {verb} {noun} {how}.",
+        "Neither {noun} nor {noun} lets {who} {verb} {object} {where}.",
+        "{who} acknowledges that {object} remains {adjective} {where}.",
+        "Before {who} can {verb} {object}, {noun} must be {adjective}.",
+        "{object}, whether {adjective} or {adjective}, counts as {noun} {where}.",
+        "Failure to {verb}, {verb} or {verb} {object} is {adjective} {noun}.",
+        "{who} undertakes {how} to {verb} {object} and related {noun}.",
+        "On {adjective} {noun}, {object} passes to {who} {where}.",
+        "Upon {noun}, {who} has {days} days to {verb} {object}.",
+        "{adjective} {noun} prevails over {adjective} {noun}, {proviso}.",
+        "{who} need not {verb} {object} while {noun} is {adjective}.",
+        "By {date}, {who} shall {verb} {object} for {money}.",
+        "{who} confirms having {adjective} {noun} to {verb} {object}.",
+        "Only {who} decides whether {object} requires {adjective} {noun}.",
     ],
     "party": ["the Supplier", "the Customer", "each Party", "the Licensee", "Müller & Söhne GmbH", "the Contractor"],
     "duty": [
@@ -30,6 +57,43 @@ ENGLISH = {
     "term": ["Materials", "Background IP", "Work Product", "Protected Asset"],
     "date": ["{day} March 20{year}", "{day} June 20{year}", "{day} October 20{year}"],
     "money": ["EUR {days},{day}0", "USD {days},000", "£{days}{day}"],
+    "object": [f"{word} {{adjective}} {{noun}}" for word in words("the any each such its their every no all this")],
+    "who": [f"{word} {{role}}" for word in words("the any each either its")],
+    "where": [
+        f"{word} {{noun}}" for word in words("under within during before after without despite upon for through")
+    ],
+    "proviso": [
+        f"{start} {{adjective}} {{noun}}" for start in ("subject to", "save for", "given", "absent", "barring")
+    ],
+    "role": words("""Recipient Discloser Buyer Seller Lender Borrower Tenant Landlord Agent Trustee Guarantor Auditor
+        Affiliate Carrier Insurer Consultant Distributor Processor Controller Employer Founder Investor Owner"""),
+    "how": words("""promptly reasonably jointly solely forthwith diligently expressly irrevocably securely annually
+        fully separately lawfully directly monthly unconditionally"""),
+    "verb": words("""amend approve assess audit cancel certify collect copy correct defend deliver destroy dispute
+        encrypt enforce exchange exclude export extend file finance grant indemnify inspect install insure invoice
+        license maintain market modify monitor notify obtain offset operate pledge preserve procure protect publish
+        purchase record recover refund register reimburse reject release remove repair replace report resell retain
+        review revoke settle store sublet supply suspend terminate test transfer update verify waive withhold"""),
+    "adjective": words("""accrued accurate adequate adverse ancillary authorised binding commercial competent
+        confidential consequential current customary defective delayed disputed due eligible exclusive existing final
+        financial foreign fraudulent further gross incidental independent indirect initial interim invalid joint late
+        legal limited local mandatory material minimum mutual necessary negligent net obsolete oral original
+        outstanding overdue partial payable permanent perpetual prior proprietary public quarterly regulatory relevant
+        residual restricted secret sensitive statutory sufficient technical temporary unpaid urgent valid void
+        wilful written"""),
+    "noun": words("""access account advice allowance approval arbitration assets assignment assistance authority award
+        bankruptcy benefit bond breach budget business capacity cargo certificate charge claim commission compensation
+        compliance condition consent consideration contract copyright cost court coverage credit currency damage
+        database deadline debt decision default delivery deposit design discount disclosure dispute dividend drawing
+        duty employment equipment equity escrow estimate evidence exemption expense facility fee forecast freight
+        goodwill hardware indemnity information injunction insolvency inspection instalment insurance interest
+        invention inventory judgment jurisdiction know-how lease liability licence lien litigation loss maintenance
+        margin mediation merger milestone mortgage negotiation notice obligation offer opinion option order ownership
+        packaging patent payment penalty performance permit personnel policy premises premium price procedure
+        proceeds product profit proposal prototype purpose quality quantity quotation rebate receipt regulation remedy
+        renewal rent representation request research reserve revenue risk royalty salary sample schedule security
+        service settlement share shipment signature site source stock storage subsidy support tariff tax tender
+        territory title trademark training transport usage valuation variation vehicle waiver warehouse warranty"""),
 }
 CHINESE = {
     "clause": [
