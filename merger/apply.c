@@ -108,8 +108,8 @@ static void send_gathered(void *data)
 
 static bool belongs(const struct bundle *bundle, const struct context *context, const struct result *result)
 {
-    return bundle->run.count < MAX_IN_BUNDLE && strcmp(bundle->run.context->tenant, context->tenant) == 0 &&
-           strcmp(bundle->results[0]->ref.review, result->ref.review) == 0;
+    return bundle->run.count < MAX_IN_BUNDLE &&
+           same_run(bundle->run.context, &bundle->results[0]->ref, context, &result->ref);
 }
 
 /* Takes over the result and its message. */

@@ -165,10 +165,29 @@ static void on_claimed(void *data, bool answered, const struct grant *grant)
         plans_find(tasks->plans, grant->plan_digest, on_plan, task);
 }
 
+static void send_claims(void *data)
+{
+    struct tasks *tasks = data;
+    if (tasks->claim_count == 0)
+        return;
+    const struct task *first = tasks->claims[0].data;
+    store_claim(tasks->workshop.role->store, tasks->worker_id, first->step.context, tasks->claims, tasks->claim_count,
+                on_claimed);
+    tasks->claim_count = 0;
+}
+
+/* The calls of a review mostly come one after another, and are then claimed together. */
 static void claim(struct task *task)
 {
-    store_claim(task->tasks->workshop.role->store, task_holding(task), task->step.context, &task->step.ref, on_claimed,
-                task);
+    struct tasks *tasks = task->tasks;
+    const struct step *step = &task->step;
+    const struct task *first = tasks->claim_count ? tasks->claims[0].data : NULL;
+    if (!first)
+        timer_soon(tasks->claimer);
+    else if (tasks->claim_count == MAX_CLAIMS ||
+             !same_run(first->step.context, &first->step.ref, step->context, &step->ref))
+        send_claims(tasks);
+    tasks->claims[tasks->claim_count++] = (struct claim){&step->ref, task->serial, task};
 }
 
 void tasks_take(struct tasks *tasks, struct kafka_message *message)
@@ -246,6 +265,7 @@ void tasks_open(struct tasks *tasks)
     tasks->by_token = g_hash_table_new(g_str_hash, g_str_equal);
     tasks->plans = plans_new(role->store);
     tasks->random = g_rand_new();
+    tasks->claimer = timer_new(role->loop, send_claims, tasks);
     tasks->stalled = delay_queue_new(role->loop, STALL_MS, unstall);
     for (size_t kind = 0; kind < STEP_KIND_COUNT; kind++)
         tasks->shared[kind] = runners[kind]->open ? runners[kind]->open(&tasks->workshop) : NULL;
@@ -254,6 +274,7 @@ void tasks_open(struct tasks *tasks)
 void tasks_abandon(struct tasks *tasks)
 {
     tasks_hand_back(tasks);
+    send_claims(tasks);
     offload_finish(tasks->workshop.role->offload);
     store_close(tasks->workshop.role->store);
 }
@@ -266,6 +287,7 @@ void tasks_close(struct tasks *tasks)
     for (struct task *task; (task = delay_queue_take(tasks->stalled));)
         task_free(task);
     delay_queue_free(tasks->stalled);
+    timer_free(tasks->claimer);
     g_rand_free(tasks->random);
     plans_free(tasks->plans);
     g_hash_table_unref(tasks->by_token);

@@ -10,7 +10,8 @@
 #include "worker/steps/step.h"
 
 enum {
-    STEP_KIND_COUNT = STEP_WEBHOOK + 1
+    STEP_KIND_COUNT = STEP_WEBHOOK + 1,
+    MAX_CLAIMS = 16,
 };
 
 /* All of a worker's tasks, and what they need. */
@@ -24,6 +25,9 @@ struct tasks {
     size_t slots_taken;   /* by calls, and by claims that may turn out to be calls */
     uint64_t granted;     /* ever; less `released`, it is what the store should think that we hold */
     uint64_t released;
+    struct claim claims[MAX_CLAIMS]; /* of one run, yet to be sent */
+    size_t claim_count;
+    struct timer *claimer;
     struct plans *plans;
     void *shared[STEP_KIND_COUNT];
     GRand *random;

@@ -18,6 +18,13 @@ const char *outcome_name(enum outcome outcome)
     return outcome_names[outcome];
 }
 
+bool same_run(const struct context *context, const struct step_ref *ref, const struct context *other_context,
+              const struct step_ref *other)
+{
+    return strcmp(ref->token, other->token) == 0 && strcmp(ref->review, other->review) == 0 &&
+           strcmp(context->tenant, other_context->tenant) == 0;
+}
+
 static void pack_ref_fields(const struct step_ref *ref, GString *out)
 {
     pack_integer(out, "version", MESSAGE_VERSION);

@@ -20,6 +20,10 @@ struct step_ref {
     unsigned attempt;
 };
 
+struct context;
+bool same_run(const struct context *context, const struct step_ref *ref, const struct context *other_context,
+              const struct step_ref *other);
+
 struct usage {
     int64_t input_tokens;
     int64_t output_tokens;

@@ -9,19 +9,22 @@ static void pack_holding(GString *out, struct holding holding)
     pack_integer(out, NULL, (int64_t)holding.serial);
 }
 
+enum brief_place {
+    BRIEF_TIME_LEFT, /* false once the run has ended */
+    BRIEF_DETAILS,
+    BRIEF_PLAN,
+    BRIEF_BLOB,
+    BRIEF_BLOB_SIZE,
+    BRIEF_IS_TEXT,
+    BRIEF_FILE_URL,
+};
+
 enum grant_place {
     GRANT_KIND,
     GRANT_LANE,
     GRANT_ATTEMPTS_USED,
-    GRANT_TIME_LEFT, /* false once the run has ended */
     GRANT_WAITED,
     GRANT_IS_PROBE,
-    GRANT_DETAILS,
-    GRANT_PLAN,
-    GRANT_BLOB,
-    GRANT_BLOB_SIZE,
-    GRANT_IS_TEXT,
-    GRANT_FILE_URL,
     GRANT_AGENT,
     GRANT_CHECKS,
     GRANT_PART, /* this and the rest only if the text is split */
@@ -29,64 +32,67 @@ enum grant_place {
     GRANT_PART_COUNT,
 };
 
-static struct grant grant_read(struct unpacked *owner, const msgpack_object *list)
+/* What the grants of one review have in common. */
+static struct grant brief_read(struct unpacked *owner, const msgpack_object *list)
+{
+    const msgpack_object *time_left = unpack_item(list, BRIEF_TIME_LEFT);
+    bool has_ended = !time_left || time_left->type == MSGPACK_OBJECT_BOOLEAN;
+    return (struct grant){
+        .time_left_ms = has_ended ? INT64_MAX / 2 : unpack_integer(time_left, NULL),
+        .details = details_unpack(owner, unpack_slice(unpack_item(list, BRIEF_DETAILS), NULL)),
+        .plan_digest = unpack_text(owner, unpack_item(list, BRIEF_PLAN), NULL),
+        .blob_key = unpack_text(owner, unpack_item(list, BRIEF_BLOB), NULL),
+        .blob_size = (size_t)unpack_integer(unpack_item(list, BRIEF_BLOB_SIZE), NULL),
+        .is_text = unpack_bool(unpack_item(list, BRIEF_IS_TEXT), NULL),
+        .file_url = unpack_text(owner, unpack_item(list, BRIEF_FILE_URL), NULL),
+    };
+}
+
+/* False if there is none. Otherwise it overwrites all that is not of the brief. */
+static bool grant_read(struct unpacked *owner, const msgpack_object *list, struct grant *grant)
 {
     struct slice kind = unpack_slice(unpack_item(list, GRANT_KIND), NULL);
-    const msgpack_object *time_left = unpack_item(list, GRANT_TIME_LEFT);
-    struct grant grant = {
-        .kind = slice_equals(kind, "call")      ? STEP_CALL
-                : slice_equals(kind, "extract") ? STEP_EXTRACT
-                                                : STEP_WEBHOOK,
-        .lane = unpack_text(owner, unpack_item(list, GRANT_LANE), NULL),
-        .attempts_used = (unsigned)unpack_integer(unpack_item(list, GRANT_ATTEMPTS_USED), NULL),
-        .time_left_ms = time_left->type == MSGPACK_OBJECT_BOOLEAN ? INT64_MAX / 2 : unpack_integer(time_left, NULL),
-        .waited_ms = unpack_integer(unpack_item(list, GRANT_WAITED), NULL),
-        .is_probe = unpack_bool(unpack_item(list, GRANT_IS_PROBE), NULL),
-        .details = details_unpack(owner, unpack_slice(unpack_item(list, GRANT_DETAILS), NULL)),
-        .plan_digest = unpack_text(owner, unpack_item(list, GRANT_PLAN), NULL),
-        .blob_key = unpack_text(owner, unpack_item(list, GRANT_BLOB), NULL),
-        .blob_size = (size_t)unpack_integer(unpack_item(list, GRANT_BLOB_SIZE), NULL),
-        .is_text = unpack_bool(unpack_item(list, GRANT_IS_TEXT), NULL),
-        .file_url = unpack_text(owner, unpack_item(list, GRANT_FILE_URL), NULL),
-        .agent = unpack_text(owner, unpack_item(list, GRANT_AGENT), NULL),
-        .part = part_unpack(unpack_item(list, GRANT_PART)),
-        .part_number = (unsigned)unpack_integer(unpack_item(list, GRANT_PART_NUMBER), NULL),
-        .part_count = (unsigned)unpack_integer(unpack_item(list, GRANT_PART_COUNT), NULL),
-    };
-    grant.checks = texts_read(owner, unpack_item(list, GRANT_CHECKS), NULL, &grant.check_count);
-    grant.stage = grant.check_count ? 2 : 1;
-    if (grant.part_count == 0) {
-        grant.part = (struct part){.size = grant.blob_size};
-        grant.part_number = grant.part_count = 1;
-    }
-    return grant;
+    grant->kind = slice_equals(kind, "call") ? STEP_CALL : slice_equals(kind, "extract") ? STEP_EXTRACT : STEP_WEBHOOK;
+    grant->lane = unpack_text(owner, unpack_item(list, GRANT_LANE), NULL);
+    grant->attempts_used = (unsigned)unpack_integer(unpack_item(list, GRANT_ATTEMPTS_USED), NULL);
+    grant->waited_ms = unpack_integer(unpack_item(list, GRANT_WAITED), NULL);
+    grant->is_probe = unpack_bool(unpack_item(list, GRANT_IS_PROBE), NULL);
+    grant->agent = unpack_text(owner, unpack_item(list, GRANT_AGENT), NULL);
+    grant->checks = texts_read(owner, unpack_item(list, GRANT_CHECKS), NULL, &grant->check_count);
+    grant->stage = grant->check_count ? 2 : 1;
+
+    const msgpack_object *part = unpack_item(list, GRANT_PART);
+    grant->part = part ? part_unpack(part) : (struct part){.size = grant->blob_size};
+    grant->part_number = part ? (unsigned)unpack_integer(unpack_item(list, GRANT_PART_NUMBER), NULL) : 1;
+    grant->part_count = part ? (unsigned)unpack_integer(unpack_item(list, GRANT_PART_COUNT), NULL) : 1;
+    return kind.data != NULL;
 }
 
-static void read_claim(const struct recipient *recipient, const struct reply *reply)
+/* The recipient's data is an array of the claimants. */
+static void read_claims(const struct recipient *recipient, const struct reply *reply)
 {
-    store_claim_fn *done = (store_claim_fn *)recipient->done;
-    if (unpack_item(reply->value, GRANT_CHECKS)) {
-        struct grant grant = grant_read(reply->owner, reply->value);
-        done(recipient->data, true, &grant);
-    } else {
-        done(recipient->data, reply->value != NULL, NULL);
+    g_autoptr(GPtrArray) claimants = recipient->data;
+    struct grant grant = reply->value ? brief_read(reply->owner, unpack_item(reply->value, 0)) : (struct grant){0};
+    for (unsigned i = 0; i < claimants->len; i++) {
+        bool is_granted = reply->value && grant_read(reply->owner, unpack_item(reply->value, 1 + i), &grant);
+        ((store_claim_fn *)recipient->done)(claimants->pdata[i], reply->value != NULL, is_granted ? &grant : NULL);
     }
 }
 
-static void send_claim(struct store *store, const char *name, struct holding holding, const struct context *context,
-                       const struct step_ref *ref, struct recipient recipient)
+void store_claim(struct store *store, const char *worker, const struct context *context, const struct claim *claims,
+                 size_t count, store_claim_fn *done)
 {
-    GString *out = store_begin(store, name, RUN_ARGUMENTS + 4, recipient);
-    store_pack_run(out, context, ref);
-    pack_text(out, NULL, ref->step);
-    pack_integer(out, NULL, ref->attempt);
-    pack_holding(out, holding);
-}
-
-void store_claim(struct store *store, struct holding holding, const struct context *context, const struct step_ref *ref,
-                 store_claim_fn *done, void *data)
-{
-    send_claim(store, "claim", holding, context, ref, RECIPIENT(read_claim, done, data));
+    GPtrArray *claimants = g_ptr_array_sized_new(count);
+    GString *out = store_begin(store, "claim", RUN_ARGUMENTS + 2, RECIPIENT(read_claims, done, claimants));
+    store_pack_run(out, context, claims[0].ref);
+    pack_text(out, NULL, worker);
+    pack_array(out, 3 * count);
+    for (size_t i = 0; i < count; i++) {
+        pack_text(out, NULL, claims[i].ref->step);
+        pack_integer(out, NULL, claims[i].ref->attempt);
+        pack_integer(out, NULL, (int64_t)claims[i].serial);
+        g_ptr_array_add(claimants, claims[i].data);
+    }
 }
 
 /* In doubt a worker keeps what is being paid for. */
@@ -98,7 +104,11 @@ static void read_reclaim(const struct recipient *recipient, const struct reply *
 void store_reclaim(struct store *store, struct holding holding, const struct context *context,
                    const struct step_ref *ref, store_reclaim_fn *done, void *data)
 {
-    send_claim(store, "reclaim", holding, context, ref, RECIPIENT(read_reclaim, done, data));
+    GString *out = store_begin(store, "reclaim", RUN_ARGUMENTS + 4, RECIPIENT(read_reclaim, done, data));
+    store_pack_run(out, context, ref);
+    pack_text(out, NULL, ref->step);
+    pack_integer(out, NULL, ref->attempt);
+    pack_holding(out, holding);
 }
 
 void store_release(struct store *store, struct holding holding, enum release_kind kind, const struct failure *failure,

@@ -54,10 +54,17 @@ struct grant {
 /* A grant that outlives its callback, in one allocation, for g_free. */
 struct grant *grant_copy(const struct grant *grant);
 
-/* `grant` is NULL if there is nothing to do; `answered` is false only if the store gave up. */
+struct claim {
+    const struct step_ref *ref;
+    uint64_t serial;
+    void *data; /* for the callback */
+};
+
+/* For steps of one run, and with a callback for each. `grant` is NULL if there is nothing to do; `answered` is false
+ * only if the store gave up. */
 typedef void store_claim_fn(void *data, bool answered, const struct grant *grant);
-void store_claim(struct store *store, struct holding holding, const struct context *context, const struct step_ref *ref,
-                 store_claim_fn *done, void *data);
+void store_claim(struct store *store, const char *worker, const struct context *context, const struct claim *claims,
+                 size_t count, store_claim_fn *done);
 
 enum release_kind {
     RELEASE_REPORTED,    /* its result is in Kafka */

@@ -142,7 +142,17 @@ def to_wire(operation, enclose):
         return [result["step"], result["attempt"], result["outcome"], usage, enclose(payload), *setback]
 
     name, *arguments = operation
-    if name in ("claim", "reclaim"):
+    if name == "claim":
+        tenant, context, fields, worker, serial = arguments
+        arguments = [*run_of(tenant, context, fields), worker, [fields["step"], fields["attempt"], serial]]
+    elif name == "claim_together":
+        worker, *refs = arguments
+        wanted = [value for serial, ref in enumerate(refs) for value in (ref.step, ref.attempt, serial)]
+        name, arguments = (
+            "claim",
+            [*run_of(refs[0].tenant, context_of(refs[0].tenant), refs[0].fields()), worker, wanted],
+        )
+    elif name == "reclaim":
         tenant, context, fields, *holding = arguments
         arguments = [*run_of(tenant, context, fields), fields["step"], fields["attempt"], *holding]
     elif name in ("apply", "offer", "ask"):
@@ -183,7 +193,7 @@ def read_reply(name, reply, enclosures):
     if name in ("offer", "ask") and isinstance(reply, dict):
         return read_merge(reply, enclosures)
     if name == "claim" and reply:
-        return dict(zip(GRANT, reply, strict=False))
+        return reply[1] and dict(zip(GRANT, reply[1], strict=False))
     if isinstance(reply, dict) and "review" in reply:
         return reply | {"review": read_view(reply["review"], enclosures)}
     return reply

@@ -41,6 +41,17 @@ def test_a_repeated_claim_gets_the_same_grant_and_another_claim_gets_none(store)
     assert store.lane()["running"] == 1
 
 
+def test_steps_that_are_claimed_together_are_granted_one_by_one(store):
+    store.create("t", "r", MIXED_AGENTS)
+    rule, extra, dynamic = store.take_calls()
+    assert store.run(claim(extra, "v", 1))
+    together = ["claim_together", "w", rule, extra, rule, dynamic]
+    first, again = store.batch([together, together])
+    assert [grant and grant[5] for grant in first[1:]] == ["rule", False, False, "dynamic"]
+    assert first == again
+    assert sorted(store.run(["list_holdings", "w"])) == [0, 3]
+
+
 def test_a_claim_that_overtakes_published_stays_claimed(store):
     ref = started(store)
     store.run(published(ref))

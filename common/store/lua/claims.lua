@@ -37,27 +37,46 @@ end
 -- In the order of `enum grant_place`, in steps.c.
 local function grant(review, step)
     return {
-        steps.kind(step), step.lane, step.attempts_used or 0, not review.finished and review.deadline - now,
-        now - step.since, step.is_probe or false, records.field(review, 'details'), review.plan, review.blob or false,
-        review.blob_size or 0, review.is_text or false, review.file_url or false,
-        step.agent and records.plan(review.plan).agents[step.agent].name or false, step.checks or false,
-        step.part, step.part_number, step.part_count,
+        steps.kind(step), step.lane, step.attempts_used or 0, now - step.since, step.is_probe or false,
+        step.agent and records.plan(review.plan).agents[step.agent].name or false,
+        step.checks or false, step.part, step.part_number, step.part_count,
     }
 end
 
-function claims.claim(tenant, id, token, run, context, step_id, attempt, worker, serial)
-    local review = runs.find(tenant, id, token, run, context)
-    local step = review and records.step(review, step_id)
+-- What the grants of one review have in common, in the order of `enum brief_place`.
+local function brief(review)
+    return {
+        not review.finished and review.deadline - now, records.field(review, 'details'), review.plan,
+        review.blob or false, review.blob_size or 0, review.is_text or false, review.file_url or false,
+    }
+end
+
+local function claim(review, step, attempt, worker, serial)
     if runs_under(step, worker, serial) then
-        return grant(review, step)
+        return true
     elseif not step or step.attempt ~= attempt or (step.state ~= 'due' and step.state ~= 'queued') then
-        return nil
+        return false
     elseif not gate.start(review, step) then
-        return nil
+        return false
     end
     step.starts = (step.starts or 0) + 1
     take(review, step, worker, serial, attempt)
-    return grant(review, step)
+    return true
+end
+
+-- `wanted` has a step's id, its attempt and a serial, in turn. The reply has the brief, and then a grant or false for
+-- each.
+function claims.claim(tenant, id, token, run, context, worker, wanted)
+    local review = runs.find(tenant, id, token, run, context)
+    if not review then
+        return false
+    end
+    local reply = { brief(review), nil, nil, nil, nil }
+    for i = 1, #wanted / 3 do
+        local step = records.step(review, wanted[3 * i - 2])
+        reply[i + 1] = claim(review, step, wanted[3 * i - 1], worker, wanted[3 * i]) and grant(review, step)
+    end
+    return reply
 end
 
 -- A worker that Redis took for dead, or whose claim it forgot, keeps a step that nobody else has started.
