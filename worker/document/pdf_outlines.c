@@ -145,7 +145,8 @@ static GString *draw(const struct outlines *outlines, struct point corner, doubl
             end += g_snprintf(end, 24, "%d %d ", (int)((step->points[k].x - corner.x) * scale * 100),
                               (int)((step->points[k].y - corner.y) * scale * 100));
         g_string_append_len(content, line, end - line);
-        g_string_append(content, step->verb == '*' ? "f*\n" : (char[]){step->verb, '\n', '\0'});
+        const char verb[] = {step->verb, '\n', '\0'};
+        g_string_append(content, step->verb == '*' ? "f*\n" : verb);
     }
     return content;
 }
