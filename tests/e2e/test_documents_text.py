@@ -85,17 +85,24 @@ def test_a_false_declaration_is_named(label):
 
 
 @pytest.mark.parametrize(
-    "text", ["Party A: 甲方", "Price: 5 元", "第一条 付款", "Signed: 朱镕基", "Name: 鑫", "A和B", "合約", "一千", "㐀"]
+    "text", ["Party A: 甲方", "甲方应付款。", "第一条 付款", "Signed: 朱镕基", "Name: 鑫", "A和B", "合同", "合約", "㐀"]
 )
-def test_a_short_chinese_text_is_read_rightly_or_called_ambiguous(text):
+def test_a_short_chinese_text_is_read_rightly_or_refused(text):
     done = run("extract", "-", input=text.encode("gb18030"), text=False, check=False)
-    assert done.stdout.decode() == text or b"to tell GB18030 (Chinese) from" in done.stderr
+    assert done.stdout.decode() == text or b"to tell GB18030" in done.stderr or b"cannot be told" in done.stderr
+
+
+@pytest.mark.parametrize("text", ["Price: 5 元", "一千"])
+def test_what_is_valid_utf8_is_read_as_that(text):
+    result = extract(text.encode("gb18030"))
+    assert (result["text"], result["document"]["encoding"]) == (text.encode("gb18030").decode(), "UTF-8")
 
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        *((text, "utf-8") for text in ("café", "5 μm at 20 °C", "§ 5, £9", "Hawaiʻi", "тест", "\ufeffԪ")),
+        *((text, "utf-8") for text in ("café", "5 μm at 20 °C", "§ 5, £9", "Hawaiʻi", "тест", "\ufeffԪ", "Ԫ", "元")),
+        *((text, "cp1251") for text in ("тест", "Оплата товара")),
         *((text, "cp1252") for text in ("Herr Müller zahlt die Miete.", "The buyer doesn’t pay.")),
         ("Załącznik do umowy", "cp1250"),
         ("買主は代金を支払うものとする。", "euc-jp"),

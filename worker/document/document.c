@@ -4,7 +4,6 @@
 
 #include "common/base/utf8.h"
 #include "common/review/limits.h"
-#include "worker/document/chinese.h"
 #include "worker/document/format.h"
 #include "worker/document/memory_file.h"
 #include "worker/document/split.h"
@@ -49,7 +48,7 @@ bool document_set_text(struct document *document, GBytes *text, struct problem *
 bool document_is_plain(GBytes *file)
 {
     struct slice bytes = slice_of_bytes(file);
-    return format_of(bytes) == FORMAT_TEXT && text_is_plain(bytes) && !chinese_rivals_utf8(bytes);
+    return format_of(bytes) == FORMAT_TEXT && text_is_plain(bytes);
 }
 
 bool document_from_plain(struct document *document, GBytes *file, struct problem *problem)

@@ -2,12 +2,12 @@
 
 #include <gumbo.h>
 
-#include "worker/document/chinese.h"
 #include "worker/document/format.h"
 #include "worker/document/text.h"
 #include "worker/document/tool.h"
 
 #define HEAD_BYTES ((size_t)16 * 1024) /* HTML wants the declaration in the first 1,024, and not every page obeys */
+#define SIGN "[\\p{Sm}\\p{Sk}\\p{No}¤¦¶·º]"
 #define LABEL "[\"']?([-\\w.:]{1,40})"
 
 static char *find_label(const char *pattern, struct slice text)
@@ -77,32 +77,36 @@ static char *declared_encoding(struct slice file)
     return label ? meaning_of(label) : NULL;
 }
 
-static char *refuse_ambiguous(struct reading *reading, const char *rival)
+/* uchardet takes a few Chinese characters for one of the single-byte encodings. What gives that away is a sign among
+ * letters beyond ASCII, as in "¼×·½Ó¦", which words do not have. */
+static bool may_be_chinese(struct slice file, const char *guess)
 {
-    reading_fail(reading, "document_unsupported",
-                 "the text declares no encoding, and has too few characters beyond ASCII to tell GB18030 (Chinese) "
-                 "from %s; save it as UTF-8 with a byte order mark",
-                 rival);
-    return NULL;
+    g_autofree char *chinese = g_convert(file.data, (gssize)file.size, "UTF-8", "GB18030", NULL, NULL, NULL);
+    g_autofree char *text = chinese ? g_convert(file.data, (gssize)file.size, "UTF-8", guess, NULL, NULL, NULL) : NULL;
+    return text && (size_t)g_utf8_strlen(text, -1) == file.size &&
+           g_regex_match_simple("(?=[^\\x00-\\x7F]{2})(\\pL" SIGN "|" SIGN "\\pL|" SIGN SIGN ")", text, 0, 0);
 }
 
 /* NULL after failing the reading. */
 static char *assumed_encoding(struct reading *reading, struct slice file, int fd)
 {
     if (text_is_plain(file))
-        return chinese_rivals_utf8(file) ? refuse_ambiguous(reading, "UTF-8") : g_strdup("UTF-8");
+        return g_strdup("UTF-8");
     g_auto(tool_output) output = {0};
     if (!tool_run(reading, TOOL_UCHARDET, (const char *const[]){TOOL_INPUT, NULL}, fd, &output)) {
         tool_blame(reading, TOOL_UCHARDET, &output);
         return NULL;
     }
     g_auto(GStrv) lines = tool_lines(&output);
-    bool has_guess = lines[0] && !g_str_equal(lines[0], "unknown");
-    if (lines[0] && chinese_rivals_guess(file, lines[0]))
-        return refuse_ambiguous(reading, has_guess && !g_str_equal(lines[0], "UTF-8") ? lines[0] : "other encodings");
-    if (has_guess)
+    if (!lines[0] || g_str_equal(lines[0], "unknown"))
+        reading_refuse_format(reading, "not a document, or is text whose encoding is not UTF-8 and cannot be told");
+    else if (may_be_chinese(file, lines[0]))
+        reading_fail(reading, "document_unsupported",
+                     "the text declares no encoding, and has too few characters beyond ASCII to tell GB18030 (Chinese) "
+                     "from %s; save it as UTF-8",
+                     lines[0]);
+    else
         return g_strdup(lines[0]);
-    reading_refuse_format(reading, "not a document, or is text whose encoding is not UTF-8 and cannot be told");
     return NULL;
 }
 
