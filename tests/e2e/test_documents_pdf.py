@@ -175,6 +175,10 @@ def test_a_picture_inside_the_content_is_found():
     assert [(gap["code"], gap["page"]) for gap in extract(pdf("One", page))["gaps"]] == [("picture_unread", 2)]
 
 
+def test_a_form_that_draws_itself_is_drawn_once():
+    assert extract(pdf(b"/Form Do", form=pdf_text("Pay") + b"/Form Do " * 9))["text"] == "Pay\n"
+
+
 def outlined(line):
     """Content that draws the line's letters as shapes, as a printer driver or a design program does."""
     svg = subprocess.run(["pdftocairo", "-svg", "-", "-"], input=pdf(line), capture_output=True, check=True).stdout

@@ -91,8 +91,9 @@ def docx(body, image=None, **parts):
     return archive(members)
 
 
-def pdf(*pages, image=None, annotations=()):
-    """A page is a line of text, or a content stream as bytes, which may draw `image` (a PGM file) as /Image.
+def pdf(*pages, image=None, form=None, annotations=()):
+    """A page is a line of text, or a content stream as bytes, which may draw `image` (a PGM file) as /Image,
+    or else the content `form` as /Form.
 
     `annotations` are the entries of those on the last page. The widgets among them are the fields of a form.
     """
@@ -109,6 +110,8 @@ def pdf(*pages, image=None, annotations=()):
         _, size, _, pixels = image.split(b"\n", 3)
         entries = b"/Subtype/Image/Width %b/Height %b/ColorSpace/DeviceGray/BitsPerComponent 8/Filter/FlateDecode"
         resources += b"/XObject<</Image %b>>" % add(zlib.compress(pixels), entries % tuple(size.split()))
+    elif form:
+        resources += b"/XObject<</Form %b>>" % add(form, b"/Subtype/Form/BBox[0 0 612 792]")
     page = b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Resources<<%b>>/Contents %b>>"
     kids = [add(page % (resources, add(pdf_text(p) if isinstance(p, str) else p, b""))) for p in pages]
     if annotations:

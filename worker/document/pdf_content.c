@@ -15,6 +15,7 @@ struct survey {
     struct outlines *outlines;
     bool may_have_pictures;
     unsigned form_depth;
+    const GBytes *forms[MAX_FORM_DEPTH]; /* the contents being run: a form can draw itself */
 };
 
 /* One stream being run. */
@@ -145,11 +146,15 @@ static void draw_object(struct stream *stream)
         survey->may_have_pictures = true;
         return;
     }
+    GBytes *content = pdf_stream_content(pdf, form);
+    for (unsigned i = 0; i < survey->form_depth; i++)
+        if (survey->forms[i] == content)
+            return;
     double own[] = {1, 0, 0, 1, 0, 0};
     read_numbers(pdf, pdf_member(pdf, form, "/Matrix"), own, G_N_ELEMENTS(own));
     pdf_object resources = pdf_member(pdf, form, "/Resources");
-    survey->form_depth++;
-    run(survey, pdf_stream_content(pdf, form), resources ? resources : stream->resources,
+    survey->forms[survey->form_depth++] = content;
+    run(survey, content, resources ? resources : stream->resources,
         concatenate((struct matrix){own[0], own[1], own[2], own[3], own[4], own[5]}, stream->matrix));
     survey->form_depth--;
 }
@@ -263,7 +268,7 @@ struct pdf_content pdf_content_survey(struct pdf_objects *pdf, pdf_object page, 
         edges[i] = CLAMP(edges[i], -MAX_COORDINATE, MAX_COORDINATE);
     outlines_begin_page(outlines, (struct box){{MIN(edges[0], edges[2]), MIN(edges[1], edges[3])},
                                                {MAX(edges[0], edges[2]), MAX(edges[1], edges[3])}});
-    struct survey survey = {pdf, outlines, has_drawn_annotation(pdf, page), 0};
+    struct survey survey = {pdf, outlines, .may_have_pictures = has_drawn_annotation(pdf, page)};
     g_autoptr(GBytes) content = pdf_page_content(pdf, page);
     run(&survey, content, pdf_inherited(pdf, page, "/Resources"), (struct matrix){1, 0, 0, 1, 0, 0});
     double rotation = pdf_number(pdf, pdf_inherited(pdf, page, "/Rotate"));
