@@ -6,7 +6,8 @@ from support.documents import extract, picture, refusal
 
 FONTS = (
     r"{\fonttbl{\f0\fcharset0 Arial;}{\f1\fcharset134{\*\panose 02}SimSun;}{\f2\fcharset204 Arial;}"
-    r"{\f3\fcharset2 Wingdings;}{\f4\fcharset2 Symbol;}{\f5\fcharset128 Mincho;}{\f6\fcharset177 David;}}"
+    r"{\f3\fcharset2 Wingdings;}{\f4\fcharset2 Symbol;}{\f5\fcharset128 Mincho;}{\f6\fcharset177 David;}"
+    r"{\f7 Arial Cyr;}{\f8\fcharset0 Arial CE;}}"
 )
 LISTS = (
     r"{\*\listtable{\list{\listlevel\levelnfc1\levelstartat1{\leveltext\'09Article \'00;}{\levelnumbers\'09;}}"
@@ -17,6 +18,7 @@ LISTS = (
 OLD_RULE = r"\pard{\*\pn\pnlvlbody\pnlcltr\pnstart2{\pntxtb (}{\pntxta )}}"
 CASES = {
     "code pages": (r"\'80 {\f1\'bc\'d7}{\f2\'e4\'e0} {\f5\'95\\}{\f6\'eb\'ef}", "€ 甲да 表כן"),
+    "a code page that only a font's name gives": (r"{\f7\'e4\'e0} {\f8\'e8}", "да è"),
     "a font for each script": (r"\f0\hich\af0\dbch\af1\loch a\dbch\'bc\'d7\hich\'e9", "a甲é"),
     "a character split by a line end": ("\\f1\\'bc\r\n\\'d7", "甲"),
     "Unicode and its fallbacks": (r"\u30002?{\uc2\u26041\'b7\'bd}{\uc0\u233 e}\u-10174?\u-8265?", "甲方ée𠮷"),
@@ -54,6 +56,11 @@ CASES = {
         r"{\field{\*\fldinst FORMDROPDOWN{\*\formfield{\ffres1{\*\ffl no}{\*\ffl yes}}}}{\fldrslt}}"
         r'{\field{\*\fldinst SYMBOL 168 \\f "Wingdings"}}{\field{\*\fldinst EQ \\o(\\s\\up 9(kyo),Kyoto)}}',
         "4.2☒yes☐Kyoto",
+    ),
+    "a field's result without its word": (r"a {\field{\*\fldinst REF x} {\*\datafield 00}b\par c} d", "a b|c d"),
+    "notes in a note and in a footer": (
+        r"{\footer F{\*\annotation C}}a{\footnote b{\footnote c}}",
+        "a[Footnote 1]|[Footnote 1] b[Footnote 2]|[Footer] F[Comment 1]|[Footnote 2] c|[Comment 1] C",
     ),
     "a text box": (
         r"a{\shp{\*\shpinst{\sp{\sn fLine}{\sv 0}}{\shptxt box\par}}{\shprslt{\*\do{\dptxbxtext box}}}}b",
@@ -117,6 +124,10 @@ def test_a_picture_in_a_header_is_read_once():
         (r"{\field{\*\fldinst AUTONUM}{\fldrslt}}", "numbering_inexact"),
         (r"{\f1\'bc}", "document_damaged"),
         (r"{\b cut short", "document_damaged"),
+        (r"\bin9999 swallowed", "document_damaged"),
+        (r"\template swallowed", "document_damaged"),
+        (r"{\upr{one spelling}}", "document_damaged"),
+        (r"{\footnote a{\footnote b{\footnote c}}}", "object_unread"),
     ],
 )
 def test_what_is_not_read_is_a_gap(body, code):

@@ -22,9 +22,10 @@ struct docx {
     const struct docx_styles *styles;
     const struct xml *table_properties, *paragraph_properties; /* of those being walked */
     const struct docx_part *part;                              /* the one being walked */
-    GPtrArray *floating;                        /* of the current paragraph; they follow it, to keep it whole */
-    GPtrArray *notes[G_N_ELEMENTS(note_kinds)]; /* the ids referred to, in order */
-    bool is_joined;                             /* the break before this paragraph was deleted */
+    GPtrArray *floating;                            /* of the current paragraph; they follow it, to keep it whole */
+    GPtrArray *notes[G_N_ELEMENTS(note_kinds)];     /* the ids referred to, in order */
+    unsigned read_counts[G_N_ELEMENTS(note_kinds)]; /* of those */
+    bool is_joined;                                 /* the break before this paragraph was deleted */
     bool is_in_diagram;
 };
 
@@ -291,13 +292,14 @@ static void read_margins(struct docx *docx, const char *type, const char *label)
 static void read_notes(struct docx *docx, size_t kind)
 {
     const GPtrArray *ids = docx->notes[kind];
-    g_autofree char *name = ids->len ? docx_part_by_type(docx->part, note_kinds[kind].part) : NULL;
+    unsigned first = docx->read_counts[kind], count = docx->read_counts[kind] = ids->len;
+    g_autofree char *name = first < count ? docx_part_by_type(docx->part, note_kinds[kind].part) : NULL;
     struct docx_part part;
     docx_part_open(&part, docx->part->package, name);
     g_autoptr(GHashTable) notes = g_hash_table_new(g_str_hash, g_str_equal);
     xml_index(notes, part.root, note_kinds[kind].element, "id");
 
-    for (unsigned i = 0, count = ids->len; i < count; i++) {
+    for (unsigned i = first; i < count; i++) {
         const struct xml *note = xml_lookup(notes, ids->pdata[i]);
         struct prose_aside aside = prose_begin_note(docx->prose, note_kinds[kind].word, i + 1);
         if (note)
@@ -328,9 +330,15 @@ static void read_main_part(struct reading *reading, const struct docx_part *part
     for (size_t kind = 0; kind < G_N_ELEMENTS(note_kinds); kind++)
         read_notes(&docx, kind);
     read_margins(&docx, "footer", "[Footer] ");
-
+    /* Notes and footers can have notes of their own. It stops there, since a note can refer to itself. */
     for (size_t kind = 0; kind < G_N_ELEMENTS(note_kinds); kind++)
+        read_notes(&docx, kind);
+
+    for (size_t kind = 0; kind < G_N_ELEMENTS(note_kinds); kind++) {
+        if (docx.read_counts[kind] < docx.notes[kind]->len)
+            reading_skip_object(reading, "a note inside other notes");
         g_ptr_array_unref(docx.notes[kind]);
+    }
     numbering_free(docx.numbering);
     docx_styles_clear(&styles);
 }

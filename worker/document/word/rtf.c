@@ -114,11 +114,16 @@ static void read_field(struct rtf *rtf, const struct state *state)
     struct form form = {FORM_UNSET, 0, entries};
     size_t shown_count = rtf->shown_count;
     unsigned depth = rtf_text_depth(rtf->text);
-    for (struct rtf_token token; (token = next(rtf, depth)).kind;)
+    bool is_starred = false;
+    for (struct rtf_token token; (token = next(rtf, depth)).kind; is_starred = token.kind == RTF_STAR) {
+        struct state inner = *state;
         if (token.kind == RTF_fldinst || token.kind == RTF_formfield)
             read_instruction(rtf, instruction, &form);
-        else if (token.kind == RTF_fldrslt)
-            read_rest(rtf, *state);
+        else if (token.kind == RTF_fldrslt || (token.kind == RTF_TEXT && slice_trim(token.bytes).size))
+            read_group(rtf, &inner, token); /* bare text is a result too */
+        else if (is_starred && token.kind == RTF_OTHER_WORD)
+            rtf_text_skip_group(rtf->text);
+    }
     if (rtf->shown_count == shown_count && !state->is_deleted)
         field_write(&state->flow->story, instruction->str, &form, state->is_struck || state->is_struck_twice);
 }
@@ -153,9 +158,12 @@ static void read_shape_setting(struct rtf *rtf, const struct state *state)
 static void read_alternatives(struct rtf *rtf, const struct state *state)
 {
     unsigned depth = rtf_text_depth(rtf->text);
-    for (struct rtf_token token; (token = next(rtf, depth)).kind;)
+    bool has_unicode = false;
+    for (struct rtf_token token; (token = next(rtf, depth)).kind; has_unicode |= token.kind == RTF_ud)
         if (token.kind == RTF_ud)
             read_rest(rtf, *state);
+    if (!has_unicode)
+        reading_gap(rtf->draft.reading, "document_damaged", 0, "a passage lacks its Unicode form, and was not read");
 }
 
 static void read_formula_part(struct rtf *rtf, const struct state *state, const char *opening)
@@ -360,7 +368,7 @@ void rtf_read(struct reading *reading, struct slice file)
     rtf_lists_init(&rtf.lists, rtf.text, &rtf.draft);
     read_story(&rtf, rtf.draft.body, nothing);
     if (rtf_text_depth(rtf.text))
-        reading_gap(reading, "document_damaged", 0, "the RTF ends inside a group, so it may be cut short");
+        rtf_text_report_early_end(rtf.text);
     draft_read(&rtf.draft);
     rtf_lists_clear(&rtf.lists);
     draft_clear(&rtf.draft);

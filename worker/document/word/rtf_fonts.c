@@ -37,6 +37,20 @@ static int code_page_of_charset(int charset)
     return 0;
 }
 
+/* For a font that states no character set, such as "Arial Cyr". */
+static int code_page_of_name(const char *name)
+{
+    static const struct {
+        const char *ending;
+        int code_page;
+    } pages[] = {{" CE", 1250},       {" Cyr", 1251},      {" Greek", 1253}, {" Tur", 1254},
+                 {" (Hebrew)", 1255}, {" (Arabic)", 1256}, {" Baltic", 1257}};
+    for (size_t i = 0; i < G_N_ELEMENTS(pages); i++)
+        if (g_str_has_suffix(name, pages[i].ending))
+            return pages[i].code_page;
+    return 0;
+}
+
 /* NULL if iconv does not know the code page. */
 static GIConv converter_for(struct rtf_fonts *fonts, int code_page)
 {
@@ -83,6 +97,7 @@ bool rtf_fonts_read_table(struct rtf_fonts *fonts, struct rtf_lexer *lexer)
         } else if (font && token.kind == RTF_TEXT && !*font->name) {
             memcpy(font->name, token.bytes.data, MIN(token.bytes.size, sizeof font->name - 1));
             g_strstrip(g_strdelimit(font->name, ";", '\0'));
+            font->code_page = font->code_page ? font->code_page : code_page_of_name(font->name);
         }
     }
     return true;

@@ -135,6 +135,11 @@ void rtf_text_refuse_depth(struct rtf_text *text)
     text->lexer.rest.size = 0;
 }
 
+void rtf_text_report_early_end(struct rtf_text *text)
+{
+    reading_gap(text->reading, "document_damaged", 0, "the RTF ends inside a group, so it may be cut short");
+}
+
 static struct rtf_token open_group(struct rtf_text *text)
 {
     if (text->depth == MAX_DEPTH)
@@ -143,6 +148,14 @@ static struct rtf_token open_group(struct rtf_text *text)
     g_array_set_size(text->scopes, ++text->depth + 1);
     *current_scope(text) = outer;
     return (struct rtf_token){.kind = RTF_OPEN};
+}
+
+static void leave_group(struct rtf_text *text, bool is_closed)
+{
+    if (is_closed)
+        text->depth -= text->depth > 0;
+    else
+        rtf_text_report_early_end(text);
 }
 
 static struct rtf_token apply(struct rtf_text *text, struct rtf_token token)
@@ -154,9 +167,12 @@ static struct rtf_token apply(struct rtf_text *text, struct rtf_token token)
     case RTF_CLOSE:
         text->depth -= text->depth > 0;
         break;
+    case RTF_BINARY:
+        if (token.number > (gint64)token.bytes.size)
+            rtf_text_report_early_end(text);
+        break;
     case RTF_fonttbl:
-        if (rtf_fonts_read_table(&text->fonts, &text->lexer))
-            text->depth -= text->depth > 0;
+        leave_group(text, rtf_fonts_read_table(&text->fonts, &text->lexer));
         return (struct rtf_token){.kind = RTF_CLOSE};
     case RTF_f:
         scope->font = scope->script_fonts[scope->script] = rtf_fonts_find(&text->fonts, token.number);
@@ -231,8 +247,7 @@ unsigned rtf_text_depth(const struct rtf_text *text)
 /* Only a word is ever followed by this, so no token is ahead. */
 void rtf_text_skip_group(struct rtf_text *text)
 {
-    if (rtf_lexer_skip_group(&text->lexer))
-        text->depth -= text->depth > 0;
+    leave_group(text, rtf_lexer_skip_group(&text->lexer));
 }
 
 GString *rtf_text_take_string(struct rtf_text *text)
@@ -266,6 +281,6 @@ GBytes *rtf_text_take_picture(struct rtf_text *text, bool *is_bare_bitmap)
                 first_digit = first_digit < 0 ? digit : -1;
         }
     }
-    text->depth -= token.kind == RTF_CLOSE && text->depth;
+    leave_group(text, token.kind == RTF_CLOSE);
     return g_string_free_to_bytes(data);
 }

@@ -21,6 +21,8 @@ struct rtf_token rtf_text_next_within(struct rtf_text *text, unsigned depth);
 unsigned rtf_text_depth(const struct rtf_text *text);
 /* Fails the reading, and makes the file end here. */
 void rtf_text_refuse_depth(struct rtf_text *text);
+/* Lists the gap for a file that ends inside something. */
+void rtf_text_report_early_end(struct rtf_text *text);
 
 /* These use up the rest of the current group. */
 void rtf_text_skip_group(struct rtf_text *text);

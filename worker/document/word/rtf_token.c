@@ -51,7 +51,7 @@ static struct rtf_token take_word(struct rtf_lexer *lexer)
                               .number = take_number(lexer)};
     take(lexer, peek(lexer, 0) == ' ');
     if (token.kind == RTF_bin)
-        return (struct rtf_token){.kind = RTF_BINARY, .bytes = take(lexer, (size_t)MAX(token.number, 0))};
+        return (struct rtf_token){RTF_BINARY, token.number, take(lexer, (size_t)MAX(token.number, 0))};
     if (!token.kind)
         token.kind = *word == 'm' && g_str_has_suffix(word, "Pr") ? RTF_FORMULA_SETTINGS : RTF_OTHER_WORD;
     return token;
