@@ -89,8 +89,7 @@ def field(instruction, settings=""):
     )
 
 
-@pytest.fixture(scope="module")
-def rich_doc(office):
+def rich_docx():
     def cell(content, span=1):
         return f'<w:tc><w:tcPr><w:gridSpan w:val="{span}"/></w:tcPr>{content}</w:tc>'
 
@@ -123,7 +122,12 @@ def rich_doc(office):
         "endnotes": "".join(f'<w:endnote w:id="{number}">{paragraph("Last")}</w:endnote>' for number in range(3)),
         "comments": f'<w:comment w:id="3">{paragraph("Why?")}</w:comment>',
     }
-    return saved_as("doc", docx("".join(body), image=picture("The penalty is ten percent.", "-png"), **parts), office)
+    return docx("".join(body), image=picture("The penalty is ten percent.", "-png"), **parts)
+
+
+@pytest.fixture(scope="module")
+def rich_doc(office):
+    return saved_as("doc", rich_docx(), office)
 
 
 def test_a_doc_has_its_forms_tables_boxes_pictures_and_notes(rich_doc, tmp_path):
@@ -148,6 +152,19 @@ def test_a_doc_that_does_not_add_up_is_left_to_libreoffice(rich_doc):
     struct.pack_into("<I", file, file.index(b"\xec\xa5") + 0x68, 1_000_000)  # of text in the margins' boxes
     assert "libreoffice-writer-nogui" in refusal(bytes(file), env=NO_PROGRAMS)
     assert "Anchor" in extract(bytes(file))["text"]
+
+
+def test_a_doc_whose_shapes_are_not_found_is_left_to_libreoffice(rich_doc):
+    file = bytearray(rich_doc)
+    struct.pack_into("<I", file, file.index(b"\xec\xa5") + 0x22E, 0)  # the size of its drawings
+    assert "libreoffice-writer-nogui" in refusal(bytes(file), env=NO_PROGRAMS)
+
+
+def test_a_comment_of_a_doc_that_is_anchored_past_the_body_is_read(rich_doc):
+    file = bytearray(rich_doc)
+    place = file.index(b"\xec\xa5") + 0xBA  # of the comments' anchors; the one after the last is past all text
+    struct.pack_into("<I", file, place, struct.unpack_from("<I", file, place)[0] + 4)
+    assert "[Comment 1] Why?" in extract(bytes(file), env=NO_PROGRAMS)["text"]
 
 
 def test_a_doc_of_word_95_is_left_to_libreoffice(rich_doc):

@@ -200,7 +200,8 @@ static void read_shape(struct flow *flow, size_t position)
         return;
     }
     g_autoptr(GArray) boxes = g_array_new(false, false, sizeof(unsigned));
-    doc_drawings_write_shape(&doc->drawings, &flow->story, binary_u32(ranges_item(anchors, index), 0), boxes);
+    doc->has_given_up |=
+        !doc_drawings_write_shape(&doc->drawings, &flow->story, binary_u32(ranges_item(anchors, index), 0), boxes);
     struct ranges texts =
         ranges_of(doc_file_table(&doc->file, is_in_margin ? DOC_MARGIN_BOX_TEXTS : DOC_BOX_TEXTS), BOX_BYTES);
     for (unsigned i = 0; i < boxes->len; i++)
@@ -307,6 +308,10 @@ static void read_story(struct doc *doc, struct xml_branch root, enum doc_part pa
             read_paragraph(&flow, start, position);
             start = position + 1;
         }
+    }
+    if (part == DOC_BODY) { /* for those anchored in later parts, such as a comment on a footnote */
+        flow.format.is_deleted = false;
+        read_notes(&flow, SIZE_MAX);
     }
     doc->has_given_up |= hiding_field(&flow) != NULL;
     while (flow.field_depth)

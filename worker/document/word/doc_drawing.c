@@ -141,12 +141,12 @@ static void write_record(const struct doc_drawings *drawings, struct story *stor
         write_record(drawings, story, take_record(&record.content), boxes, depth + 1);
 }
 
-void doc_drawings_write_shape(struct doc_drawings *drawings, struct story *story, guint32 id, GArray *boxes)
+bool doc_drawings_write_shape(struct doc_drawings *drawings, struct story *story, guint32 id, GArray *boxes)
 {
     const struct record *record = g_hash_table_lookup(drawings->shapes, GUINT_TO_POINTER(id));
     if (record)
         write_record(drawings, story, *record, boxes, 0);
-    g_hash_table_remove(drawings->shapes, GUINT_TO_POINTER(id));
+    return g_hash_table_remove(drawings->shapes, GUINT_TO_POINTER(id));
 }
 
 bool doc_drawings_write_picture(const struct doc_drawings *drawings, struct story *story, guint32 data_offset)

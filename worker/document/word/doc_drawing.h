@@ -13,7 +13,8 @@ struct doc_drawings {
 void doc_drawings_init(struct doc_drawings *drawings, const struct doc_file *doc);
 void doc_drawings_clear(struct doc_drawings *drawings);
 
-/* Writes a floating shape's pictures and WordArt, and appends the indexes of its text boxes to `boxes`, of unsigned. */
-void doc_drawings_write_shape(struct doc_drawings *drawings, struct story *story, guint32 id, GArray *boxes);
+/* Writes a floating shape's pictures and WordArt, and appends the indexes of its text boxes to `boxes`, of unsigned.
+ * False if there is no such shape. */
+bool doc_drawings_write_shape(struct doc_drawings *drawings, struct story *story, guint32 id, GArray *boxes);
 /* For a picture in a line. False if there is none at that offset of the data stream. */
 bool doc_drawings_write_picture(const struct doc_drawings *drawings, struct story *story, guint32 data_offset);
