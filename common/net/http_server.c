@@ -129,6 +129,7 @@ static void on_ready(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what,
 static void on_sweep(void *data)
 {
     struct http_server *server = data;
+    run(server); /* a connection whose request has arrived is not idle */
     int64_t now_ms = clock_steady_ms();
     bool is_full = server->connections.length >= server->options.max_connections;
     for (GList *link = server->connections.head; link; link = link->next) {

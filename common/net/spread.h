@@ -10,7 +10,7 @@
 
 #include "common/base/traffic.h"
 
-#define SPREAD_LONGEST_WAIT_MS 40
+#define SPREAD_LONGEST_WAIT_MS 20
 
 struct spread {
     uint32_t turn;      /* modulo the partition count, it is the partition */

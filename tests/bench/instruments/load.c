@@ -46,6 +46,7 @@ struct connection {
     struct load *load;
     struct wire *wire;
     int review; /* -1 while idle */
+    int64_t idle_since_us;
 };
 
 static bool is(const char *word, const char *other)
@@ -130,6 +131,7 @@ static void on_response(void *data, struct slice head, struct slice body)
     if (status == 429 || !is(load->order.reports, "events"))
         end_review(load, connection->review, status == 429);
     connection->review = -1;
+    connection->idle_since_us = g_get_monotonic_time();
     g_ptr_array_add(load->idle, connection);
 }
 
@@ -147,9 +149,11 @@ static const struct wire_handler connection_handler = {on_response, on_close};
 
 static struct connection *connection_for(struct load *load, int review)
 {
-    struct connection *connection;
-    if (load->idle->len) {
-        connection = g_ptr_array_steal_index_fast(load->idle, load->idle->len - 1);
+    /* Like any client, it leaves alone a connection that the server may be about to close. */
+    const int64_t stale_us = (int64_t)60 * G_USEC_PER_SEC;
+    struct connection *connection = load->idle->len ? load->idle->pdata[load->idle->len - 1] : NULL;
+    if (connection && g_get_monotonic_time() - connection->idle_since_us < stale_us) {
+        g_ptr_array_steal_index_fast(load->idle, load->idle->len - 1);
     } else {
         struct sockaddr_in address = wire_loopback(load->order.port);
         int descriptor = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
@@ -157,7 +161,8 @@ static struct connection *connection_for(struct load *load, int review)
             (connect(descriptor, (struct sockaddr *)&address, sizeof address) && errno != EINPROGRESS))
             err(1, "cannot connect");
         connection = g_new(struct connection, 1);
-        *connection = (struct connection){load, wire_new(load->loop, descriptor, &connection_handler, connection), -1};
+        *connection =
+            (struct connection){load, wire_new(load->loop, descriptor, &connection_handler, connection), -1, 0};
     }
     connection->review = review;
     return connection;
