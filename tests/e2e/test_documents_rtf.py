@@ -123,6 +123,7 @@ def test_a_picture_in_a_header_is_read_once():
         (r"{\field{\*\fldinst INCLUDEPICTURE scan.png}{\fldrslt}}", "picture_unread"),
         (r"{\field{\*\fldinst AUTONUM}{\fldrslt}}", "numbering_inexact"),
         (r"{\f1\'bc}", "document_damaged"),
+        (r"\ansicpg7\f9\'bc\par\ansicpg8\'bc", "document_damaged"),
         (r"{\b cut short", "document_damaged"),
         (r"\bin9999 swallowed", "document_damaged"),
         (r"\template swallowed", "document_damaged"),

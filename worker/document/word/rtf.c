@@ -15,6 +15,7 @@ struct rtf {
     struct rtf_lists lists;
     size_t shown_count; /* grows with all that is shown, to tell an empty result of a field */
     unsigned inset_depth;
+    int failed_code_page; /* the first: a file can name any number of them */
 };
 
 /* A story being read. */
@@ -263,9 +264,8 @@ static void apply(struct rtf *rtf, struct state *state, struct rtf_token token)
     case RTF_OTHER_WORD:
         break;
     case RTF_TEXT:
-        if (token.number && !state->is_deleted)
-            reading_gap(rtf->draft.reading, "document_damaged", 0, "some characters are not valid in code page %d",
-                        token.number);
+        if (!rtf->failed_code_page && !state->is_deleted)
+            rtf->failed_code_page = token.number;
         write_text(rtf, state, token.bytes);
         break;
     case RTF_par:
@@ -367,6 +367,9 @@ void rtf_read(struct reading *reading, struct slice file)
     draft_init(&rtf.draft, reading);
     rtf_lists_init(&rtf.lists, rtf.text, &rtf.draft);
     read_story(&rtf, rtf.draft.body, nothing);
+    if (rtf.failed_code_page)
+        reading_gap(reading, "document_damaged", 0, "some characters are not valid in code page %d",
+                    rtf.failed_code_page);
     if (rtf_text_depth(rtf.text))
         rtf_text_report_early_end(rtf.text);
     draft_read(&rtf.draft);
