@@ -159,6 +159,28 @@ def test_files_in_a_row_share_a_keeper_which_goes_when_idle_and_may_be_killed(fl
     wait_until(lambda: not descendants(fleet.workers[0].pid), "the keeper to go")
 
 
+def test_a_keepers_next_reader_is_confined_alike_and_holds_nothing_of_the_last(fleet, tmp_path):
+    report, tool = tmp_path / "report", tmp_path / "pdftotext"
+    tool.write_text(
+        "#!/bin/sh\n"
+        "keeper=$(cut -d' ' -f4 /proc/$PPID/stat)\n"
+        "filters=$(grep Seccomp_filters /proc/$PPID/status)\n"
+        f"echo $keeper $(ulimit -d) $filters $(ls /proc/$keeper/fd) $(grep -c memfd /proc/$PPID/maps) >>'{report}'\n"
+        f'exec {shutil.which("pdftotext")} "$@"\n'
+    )
+    tool.chmod(0o755)
+    fleet.env = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    fleet.start()
+
+    def last_three_of_one_keeper():
+        assert fleet.api.wait(fleet.api.upload("a.pdf", pdf("Text"))["id"])["status"] == "completed"
+        last = report.read_text().splitlines()[-3:]
+        return len(last) == 3 and len({line.split()[0] for line in last}) == 1 and last
+
+    [seen] = set(wait_until(last_three_of_one_keeper))
+    assert seen.split()[1] == str(2 * 2**20)
+
+
 def test_a_killed_libreoffice_leaves_nothing(fleet, stuck):
     idle = stuck.record.parent / "soffice"  # given its profile and nothing to do, it stays
     idle.write_text(f'#!/bin/sh\nexec {shutil.which("soffice")} "$1" --headless --norestore\n')
