@@ -2,16 +2,22 @@
 
 import json
 import sys
+import tempfile
 from pathlib import Path
 
 import msgpack
 
+from e2e.test_documents_rtf import CASES, rtf
+from e2e.test_documents_word import CONTRACT, rich_docx, saved_as
 from support.answers import model_stream
 
 FINDING = {"severity": "high", "message": "付款 is 90 days late", "quote": "ＤＡＹＳ … late", "rule": "C1"}
 ANSWER = json.dumps({"findings": [FINDING, FINDING], "checks": ["C1"], "model": "\ud83d\ude00"}).encode()
 FINDINGS = msgpack.packb([["high", "late", None, "90 days", "C1", 1, 9, 1], FINDING | {"message": "late: 90 days"}])
 CALL = {"version": 1, "review": "r", "token": "t", "step": "1.1", "run": 1, "attempt": 1}
+
+with tempfile.TemporaryDirectory() as office:
+    DOCS = [saved_as("doc", content, Path(office)) for content in (CONTRACT, rich_docx())]
 
 SEEDS = {
     "stream": [
@@ -22,6 +28,7 @@ SEEDS = {
     ],
     "answer": [b"\0" + ANSWER, b"\1<think>{}</think>```json\n" + ANSWER + b"```", b"\2" + ANSWER],
     "message": [FINDINGS, msgpack.packb(CALL), msgpack.packb(CALL | {"outcome": "done", "payload": FINDINGS})],
+    "word": [*DOCS, *(rtf(body) for body, _ in CASES.values())],
 }
 
 for target, seeds in SEEDS.items():

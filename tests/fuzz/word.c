@@ -1,0 +1,20 @@
+/* Any RTF or DOC file is read as UTF-8, refused, or left to LibreOffice. */
+#include "common/base/utf8.h"
+#include "tests/fuzz/fuzz.h"
+#include "worker/document/format.h"
+#include "worker/document/readers.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const struct sandbox_limits no_time_for_ocr = {.ocr_languages = ""};
+    struct slice file = {(const char *)data, size};
+    struct reading reading;
+    reading_init(&reading, &no_time_for_ocr, NULL);
+    if (format_of(file) == FORMAT_RTF)
+        rtf_read(&reading, file);
+    else if (!doc_read(&reading, file))
+        g_assert(!reading.prose.text->len && !json_array_size(reading.gaps));
+    g_assert(utf8_is_valid(slice_of_string(reading.prose.text)));
+    reading_clear(&reading);
+    return 0;
+}
