@@ -103,7 +103,7 @@ def test_what_is_valid_utf8_is_read_as_that(text):
     [
         *((text, "utf-8") for text in ("café", "5 μm at 20 °C", "§ 5, £9", "Hawaiʻi", "тест", "\ufeffԪ", "Ԫ", "元")),
         *((text, "cp1251") for text in ("тест", "Оплата товара")),
-        *((text, "cp1252") for text in ("Herr Müller zahlt die Miete.", "The buyer doesn’t pay.")),
+        *((text, "cp1252") for text in ("Herr Müller zahlt die Miete.", "Der Käufer zahlt’s für die Größe.")),
         ("Załącznik do umowy", "cp1250"),
         ("買主は代金を支払うものとする。", "euc-jp"),
         ("買方應於收到發票後三十日內付款。", "big5"),
