@@ -22,6 +22,12 @@ FRENCH = "Le fournisseur s'engage à livrer les marchandises désignées ci-apr�
         (CHINESE, "\ufeff", "utf-16-be"),
         (CHINESE, "", "gb18030"),
         (FRENCH, "", "cp1252"),
+        ("The buyer doesn’t pay.\nThe Supplier’s goods stay the Supplier’s property.\n", "", "cp1252"),
+        (
+            "Alıcı, “Ürünler” için ödemeyi otuz gün içinde yapmayı kabul eder.\nSatıcı’nın hakları saklıdır.\n",
+            "",
+            "cp1254",
+        ),
     ],
     ids=lambda value: value if len(value) < 20 else "text",
 )

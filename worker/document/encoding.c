@@ -87,6 +87,13 @@ static bool may_be_chinese(struct slice file, const char *guess)
            g_regex_match_simple("(?=[^\\x00-\\x7F]{2})(\\pL" SIGN "|" SIGN "\\pL|" SIGN SIGN ")", text, 0, 0);
 }
 
+/* Two of uchardet's answers stand for what Windows saves. It has no name for Windows-1254, which adds quotation marks
+ * to ISO-8859-9. From 0.0.8 on it says IBM865, of Nordic DOS, for English whose curly apostrophes it takes for "Æ". */
+static const char *meaning_of_guess(const char *guess)
+{
+    return g_str_equal(guess, "IBM865") ? "WINDOWS-1252" : g_str_equal(guess, "ISO-8859-9") ? "WINDOWS-1254" : guess;
+}
+
 /* NULL after failing the reading. */
 static char *assumed_encoding(struct reading *reading, struct slice file, int fd)
 {
@@ -106,7 +113,7 @@ static char *assumed_encoding(struct reading *reading, struct slice file, int fd
                      "from %s; save it as UTF-8",
                      lines[0]);
     else
-        return g_strdup(lines[0]);
+        return g_strdup(meaning_of_guess(lines[0]));
     return NULL;
 }
 
