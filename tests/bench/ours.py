@@ -2,14 +2,11 @@
 
 import json
 import subprocess
-from contextlib import suppress
-
-from confluent_kafka import KafkaException
 
 from bench import usage
 from bench.endpoint import INSTRUMENTS
 from bench.system import PROMPTS, System
-from support import GATEWAY_KEY, Fleet, Kafka, wait_until
+from support import GATEWAY_KEY, Fleet, Kafka
 
 
 class Reviewfleet(System):
@@ -51,12 +48,7 @@ class Reviewfleet(System):
 
     def event_offsets(self):
         """Where the next events will be."""
-
-        def read():
-            with suppress(KafkaException):  # while a new topic has no leader
-                return self.fleet.kafka.end_offsets(self.fleet.topic("events").name)
-
-        ends = wait_until(read, "the offsets of the events")
+        ends = self.fleet.topic("events").end_offsets()
         return [ends[partition] for partition in sorted(ends)]
 
     def _run(self, order):

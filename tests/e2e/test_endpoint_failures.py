@@ -177,7 +177,7 @@ def test_a_text_that_is_gone_fails_the_review(fleet, endpoint):
     fleet.start(workers=0)
     review = fleet.api.submit(TEXT)["id"]
     client = fleet.redis.client
-    [key] = [key for key in client.scan_iter(_type="string") if client.strlen(key) == len(TEXT)]
+    [key] = fleet.redis.keys("*:blob:*")
     client.delete(key)
     fleet.add("worker")
     assert fleet.api.wait(review)["error"]["code"] == "text_lost"

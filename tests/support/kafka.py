@@ -5,12 +5,12 @@ import logging
 import os
 import socket
 import subprocess
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 import msgpack
-from confluent_kafka import OFFSET_END, Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka import OFFSET_END, Consumer, KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from support.paths import ROOT
@@ -68,9 +68,14 @@ class Kafka:
     def end_offsets(self, topic):
         """By partition."""
         client = self._offsets_client
-        partitions = wait_until(lambda: client.list_topics(topic, TIMEOUT_S).topics[topic].partitions, topic)
-        latest = [TopicPartition(topic, number, OFFSET_END) for number in partitions]
-        return {end.partition: end.offset for end in client.offsets_for_times(latest, TIMEOUT_S)}
+
+        def read():
+            partitions = client.list_topics(topic, TIMEOUT_S).topics[topic].partitions
+            latest = [TopicPartition(topic, number, OFFSET_END) for number in partitions]
+            with suppress(KafkaException):  # while a partition has no leader, as after its broker was away
+                return latest and {end.partition: end.offset for end in client.offsets_for_times(latest, TIMEOUT_S)}
+
+        return wait_until(read, f"the offsets of {topic}")
 
     def topic_names(self, prefix=""):
         return sorted(name for name in self.admin.list_topics(timeout=TIMEOUT_S).topics if name.startswith(prefix))
