@@ -35,7 +35,8 @@ struct http_shard {
     GPtrArray *transfers; /* CURL */
     unsigned ended_streams;
     int64_t allowed_rest_ms; /* for the socket that is being read */
-    bool used;               /* since the last trim */
+    bool has_new_connection;
+    bool used; /* since the last trim */
 };
 
 struct http_pool {
@@ -47,6 +48,22 @@ struct http_pool {
     bool running;
 };
 
+/* Transfers wait for a handshake to tell whether they can share its connection. If they cannot, libcurl 8.14 leaves
+ * them waiting until another transfer comes or goes, which may be minutes away. So one does. */
+static void wake_waiting(struct http_shard *shard)
+{
+    shard->has_new_connection = false;
+    CURL *passer_by = curl_easy_init();
+    curl_multi_add_handle(shard->multi, passer_by);
+    curl_multi_remove_handle(shard->multi, passer_by);
+    curl_easy_cleanup(passer_by);
+}
+
+void http_shard_note_connection(struct http_shard *shard)
+{
+    shard->has_new_connection = true;
+}
+
 static void run(struct http_shard *shard, curl_socket_t fd, int ready)
 {
     struct http_pool *pool = shard->pool;
@@ -54,6 +71,8 @@ static void run(struct http_shard *shard, curl_socket_t fd, int ready)
     pool->running = true;
     curl_multi_socket_action(shard->multi, fd, ready, &count);
     pool->running = false;
+    if (shard->has_new_connection)
+        wake_waiting(shard);
     pool->handlers.on_returned(pool->handlers.data);
     for (CURLMsg *message; (message = curl_multi_info_read(shard->multi, &count));)
         pool->handlers.on_finished(pool->handlers.data, message->easy_handle, message->data.result);

@@ -30,4 +30,7 @@ void http_shard_remove(struct http_shard *shard, CURL *easy, bool cut_short);
 /* From a transfer that is being given bytes, and has its connection to itself: the next may wait this long. */
 void http_shard_allow_rest(struct http_shard *shard, int64_t rest_ms);
 
+/* From a transfer whose new connection is ready. */
+void http_shard_note_connection(struct http_shard *shard);
+
 bool http_pool_is_running(const struct http_pool *pool);

@@ -91,6 +91,10 @@ static int before_sending(void *data, G_GNUC_UNUSED char *remote_ip, G_GNUC_UNUS
     struct http_transfer *transfer = data;
     if (transfer->ended || (transfer->sent && !transfer->repeatable))
         return CURL_PREREQFUNC_ABORT;
+    long new_connections = 0;
+    curl_easy_getinfo(transfer->easy, CURLINFO_NUM_CONNECTS, &new_connections);
+    if (new_connections)
+        http_shard_note_connection(transfer->shard);
     join_small_body(transfer);
     transfer->sent = true;
     transfer->heard_at_ms = clock_steady_ms();

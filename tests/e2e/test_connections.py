@@ -178,6 +178,17 @@ def test_an_https_endpoint_is_trusted_only_by_its_own_authority(fleet, authority
         assert endpoint.calls(path="/untrusted") == misnamed.calls() == []
 
 
+def test_a_burst_over_https_without_http2_waits_for_no_answer(fleet, authority):
+    with Endpoint(authority.issue().server_context()) as endpoint:
+        endpoint.behave = lambda call: HOLD
+        fleet.configure(endpoints={"main": endpoint.config(ca_file=authority.file)}).start(workers=0)
+        for _ in range(3):
+            fleet.api.submit()
+        fleet.add("worker")
+        assert len(endpoint.wait_for_calls(12, open=True)) == 12
+        endpoint.release()
+
+
 def test_a_thousand_https_calls_share_one_copy_of_the_authorities(fleet, authority, tmp_path):
     bundle = tmp_path / "bundle.pem"
     bundle.write_text(Path(ssl.get_default_verify_paths().cafile).read_text() + Path(authority.file).read_text())

@@ -36,7 +36,7 @@ struct package *package_new(struct reading *reading)
 struct package *package_open(struct reading *reading, struct slice file)
 {
     zip_source_t *source = zip_source_buffer_create(file.data, file.size, 0, NULL);
-    zip_t *zip = zip_open_from_source(source, ZIP_RDONLY, NULL);
+    zip_t *zip = source ? zip_open_from_source(source, ZIP_RDONLY, NULL) : NULL;
     if (!zip) {
         zip_source_free(source);
         reading_fail(reading, "document_unreadable", "the file is damaged or cut short: it is not a whole ZIP archive");
@@ -106,6 +106,7 @@ static bool open_member(struct package *package, const char *name, struct member
 static gssize read_member(void *data, char *buffer, size_t size, struct problem *problem)
 {
     struct member *member = data;
+    g_assert(member->file);
     zip_int64_t got = zip_fread(member->file, buffer, size);
     if (got < 0 || (zip_uint64_t)got > member->left_bytes) {
         problem_set(problem, "document_unreadable", "the file is damaged: %s",
