@@ -13,12 +13,13 @@ from pathlib import Path
 import yaml
 
 from bench import side_by_side, soak, tenancy, wide
-from bench.ours import DurableReviewfleet, Reviewfleet
+from bench.ours import DurableReviewfleet, KafkaReviewfleet, Reviewfleet
 from bench.peer import BullMQ, Celery, Peer, Temporal, best_settings
 from bench.table import Table
 
 SYSTEMS = {
     "reviewfleet": Reviewfleet,
+    "kafka": KafkaReviewfleet,
     "always": DurableReviewfleet,
     "bullmq": BullMQ,
     "celery": Celery,
@@ -52,7 +53,7 @@ def parse_options():
 
     several = {"nargs": "+", "metavar": "NAME"}
     add("--scenario", "scenarios or groups, listed below", choices=SCENARIOS, default=["side-by-side"], **several)
-    add("--only", f"of {', '.join(SYSTEMS)}", choices=SYSTEMS, default=list(SYSTEMS)[:3], **several)
+    add("--only", f"of {', '.join(SYSTEMS)}", choices=SYSTEMS, default=list(SYSTEMS)[:4], **several)
     add("--rounds", "of each scenario; by default 5 side by side, else 1", type=int)
     add("--seconds", "of one measurement", type=float, default=10)
     add("--warm-up", "seconds of load before it", type=float, default=5)
@@ -87,7 +88,8 @@ def main(options):
         table = Table(scenario.__doc__, compare=Reviewfleet.name)
         for _ in range(options.rounds or (5 if is_shared else 1)):
             for system in systems if is_shared else [Reviewfleet]:
-                if system is not DurableReviewfleet or scenario in (side_by_side.throughput, side_by_side.latency):
+                is_variant = system in (KafkaReviewfleet, DurableReviewfleet)
+                if not is_variant or scenario in (side_by_side.throughput, side_by_side.latency):
                     scenario(partial(system, options, **best.get(system, {})), table, options)
         print(f"\n{table}", end="", flush=True)
 

@@ -64,3 +64,14 @@ class Reviewfleet(System):
 class DurableReviewfleet(Reviewfleet):
     name = "reviewfleet, always"
     fsync = "always"
+
+
+class KafkaReviewfleet(Reviewfleet):
+    """Jobs in and reports out over Kafka. As for the peers, which have no HTTP either, the client's CPU counts."""
+
+    name = "reviewfleet, Kafka"
+
+    def run(self, **order):
+        run = super().run(**order | {"intake": "kafka", "reports": "events"})
+        run.cpu_s["client"] = run.cpu_s.pop("load generator")
+        return run
