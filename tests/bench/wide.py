@@ -144,11 +144,11 @@ def backlog(make, table, options):
     for count in (options.scaled(10_000), options.scaled(100_000)):
         with make(endpoints={"main": {"max_in_flight": 256}}, **NO_LIMIT) as system:
             system.warm_up()
-            offsets, before_mb = system.event_offsets(), system.read(usage.memory_mb)["Redis"]
+            offsets, before = system.event_offsets(), system.redis.client.info("memory")["used_memory"]
             system.endpoint.behave(hold=True)
             table.add_speed(system.measure(tag="backlog", count=count, reports="none"), f"{count:,} in")
-            grown_mb = system.read(usage.memory_mb)["Redis"] - before_mb
-            table.add("Redis's memory a review, KB", f"{count:,} in", 1000 * grown_mb / count)
+            grown = system.redis.client.info("memory")["used_memory"] - before
+            table.add("Redis's data a review, KB", f"{count:,} in", grown / KB / count)
             collect = {"intake": "none", "reports": "events", "offsets": offsets}
             run = system.measure(tag="backlog", count=count, window=count, first=system.endpoint.behave, **collect)
             table.add_speed(run, f"{count:,} out")
