@@ -89,21 +89,25 @@ static void apply_as_they_are(void *data)
     store_apply(bundle->applier->role->store, &bundle->run, APPLY, on_applied, bundle);
 }
 
-static gboolean send_bundle(G_GNUC_UNUSED void *token, void *value, G_GNUC_UNUSED void *data)
+static void send_bundle(struct bundle *bundle)
 {
-    struct bundle *bundle = value;
     /* Answers that come together are usually all of a review's, or the rest of them. */
     bool is_likely_last = bundle->run.count > 1 && bundle->run.count < MAX_IN_BUNDLE;
     for (size_t i = 0; i < bundle->run.count; i++)
         is_likely_last &= bundle->results[i]->outcome == OUTCOME_DONE;
     store_apply(bundle->applier->role->store, &bundle->run, is_likely_last ? MERGE_OR_NOTHING : MERGE_OR_APPLY,
                 on_applied, bundle);
+}
+
+static gboolean send_and_remove(G_GNUC_UNUSED void *token, void *bundle, G_GNUC_UNUSED void *data)
+{
+    send_bundle(bundle);
     return true;
 }
 
 static void send_gathered(void *data)
 {
-    g_hash_table_foreach_remove(((struct applier *)data)->gathering, send_bundle, NULL);
+    g_hash_table_foreach_remove(((struct applier *)data)->gathering, send_and_remove, NULL);
 }
 
 static bool belongs(const struct bundle *bundle, const struct context *context, const struct result *result)
@@ -119,7 +123,7 @@ static void gather(struct applier *applier, const struct context *context, struc
     struct bundle *bundle = g_hash_table_lookup(applier->gathering, result->ref.token);
     if (!bundle || !belongs(bundle, context, result)) {
         if (bundle)
-            send_bundle(NULL, bundle, NULL);
+            send_bundle(bundle);
         bundle = g_new(struct bundle, 1);
         bundle->applier = applier;
         bundle->run = (struct run_results){context_ref(context), bundle->results, 0};

@@ -19,6 +19,13 @@ void store_end_opaque(GString *out, size_t start)
     memcpy(out->str + start - sizeof size, &size, sizeof size);
 }
 
+void store_pack_cause(GString *out, const struct problem *problem, size_t more_fields)
+{
+    pack_map(out, 2 + more_fields);
+    pack_text(out, "code", problem->code);
+    pack_text(out, "message", problem->message);
+}
+
 void store_pack_run(GString *out, const struct context *context, const struct step_ref *ref)
 {
     pack_text(out, NULL, context->tenant);

@@ -100,10 +100,15 @@ static void on_chunk_written(void *data, const redisReply *reply)
     renew_expiry(transfer);
 }
 
+GBytes *blobs_stored_form(const char *key, GBytes *content)
+{
+    return is_compressed(key) ? compressed_new(slice_of_bytes(content)) : g_bytes_ref(content);
+}
+
 void blobs_write(struct blobs *blobs, const char *key, GBytes *content, int64_t expiry_ms, blob_written_fn *written,
                  void *data)
 {
-    GBytes *source = is_compressed(key) ? compressed_new(slice_of_bytes(content)) : g_bytes_ref(content);
+    GBytes *source = blobs_stored_form(key, content);
     struct transfer *transfer = g_new(struct transfer, 1);
     *transfer = (struct transfer){blobs,
                                   g_strdup(key),

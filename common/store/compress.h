@@ -1,7 +1,7 @@
 /* compress.h: texts and reports as Redis keeps them: four bytes of size, little-endian, and an LZ4 block.
  *
  * Redis's memory is what limits a fleet, and each byte of its log is written again whenever the log is compacted, which
- * costs more than compressing it once. Safe on any thread. */
+ * costs about as much as compressing it once. Safe on any thread. */
 #pragma once
 
 #include "common/base/slice.h"

@@ -4,7 +4,6 @@
  * large one over the blobs' own connection. The plan goes only if the script says that it lacks it. */
 #include "common/base/clock.h"
 #include "common/store/blobs.h"
-#include "common/store/compress.h"
 #include "common/store/review_operation.h"
 
 #define BLOB_EXPIRY_MS (2 * MINUTE_MS)
@@ -147,7 +146,7 @@ void store_create(struct store *store, struct blobs *blobs, const struct config 
     }
     send_creation(creation, false);
     if (size) {
-        g_autoptr(GBytes) compressed = compressed_new(slice_of_bytes(submission->document));
-        store_attach_blob(store, blob_key, compressed, BLOB_EXPIRY_MS);
+        g_autoptr(GBytes) stored = blobs_stored_form(blob_key, submission->document);
+        store_attach_blob(store, blob_key, stored, BLOB_EXPIRY_MS);
     }
 }

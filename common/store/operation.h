@@ -38,6 +38,8 @@ void store_defer(struct store *store);
 #define RUN_ARGUMENTS 5
 void store_pack_run(GString *out, const struct context *context, const struct step_ref *ref);
 
+/* Opens a map that the caller completes with `more_fields`. */
+void store_pack_cause(GString *out, const struct problem *problem, size_t more_fields);
 /* A limit of 0 is off, which the script knows as nil. */
 void store_pack_limit(GString *out, const char *key, int64_t limit);
 /* A value that the script keeps without looking inside: `begin` returns what `end` needs. */

@@ -17,13 +17,6 @@ static void pack_usage(GString *out, const struct result *result)
         pack_slice(out, NULL, result->model);
 }
 
-static void pack_cause(GString *out, const struct problem *problem, size_t more_fields)
-{
-    pack_map(out, 2 + more_fields);
-    pack_text(out, "code", problem->code);
-    pack_text(out, "message", problem->message);
-}
-
 static void pack_results(struct store *store, GString *out, const struct run_results *results, bool with_payloads)
 {
     pack_array(out, results ? results->count : 0);
@@ -38,7 +31,7 @@ static void pack_results(struct store *store, GString *out, const struct run_res
         if (with_payloads)
             store_enclose(store, result->payload);
         if (!is_done) {
-            pack_cause(out, &result->problem, 1);
+            store_pack_cause(out, &result->problem, 1);
             pack_integer(out, "wait_ms", result->wait_ms);
         }
         if (result->outcome == OUTCOME_FAILED)
@@ -93,7 +86,7 @@ void store_finish(struct store *store, const struct merge_job *job, const struct
     for (enum severity severity = 0; report && severity < SEVERITY_COUNT; severity++)
         pack_integer(out, NULL, report->counts[severity]);
     if (!report)
-        pack_cause(out, problem, 0);
+        store_pack_cause(out, problem, 0);
 }
 
 static void read_sweep(const struct recipient *recipient, const struct reply *reply)

@@ -121,10 +121,8 @@ void store_release(struct store *store, struct holding holding, enum release_kin
     pack_text(out, NULL, kinds[kind]);
     pack_integer(out, NULL, tokens);
     if (is_trouble) {
-        pack_map(out, 4);
+        store_pack_cause(out, &failure->problem, 2);
         pack_bool(out, "outage", failure->kind == FAILURE_OUTAGE);
-        pack_text(out, "code", failure->problem.code);
-        pack_text(out, "message", failure->problem.message);
         pack_integer(out, "wait_ms", failure->retry_after_ms);
     } else if (kind == RELEASE_REPORTED) {
         store_defer(store); /* its result is on its way to a merger */

@@ -5,9 +5,8 @@
  * toggle: where several set it they cancel in pairs, unless the document's defaults have it on. */
 #pragma once
 
+#include "worker/document/style_chain.h"
 #include "worker/document/xml.h"
-
-#define MAX_STYLE_CHAIN 32 /* styles can be based on each other in a ring */
 
 /* From the outside in. */
 enum docx_style_kind {

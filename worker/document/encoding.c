@@ -100,7 +100,7 @@ static char *assumed_encoding(struct reading *reading, struct slice file, int fd
     if (text_is_plain(file))
         return g_strdup("UTF-8");
     g_auto(tool_output) output = {0};
-    if (!tool_run(reading, TOOL_UCHARDET, (const char *const[]){TOOL_INPUT, NULL}, fd, &output)) {
+    if (!tool_run(reading, TOOL_UCHARDET, ARGUMENTS(TOOL_INPUT), fd, &output)) {
         tool_blame(reading, TOOL_UCHARDET, &output);
         return NULL;
     }

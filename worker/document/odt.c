@@ -1,8 +1,7 @@
 /* odt.c: OpenDocument text, laid out as a DOCX is. Deleted passages are kept apart in the file, and are left there. */
 #include "worker/document/odt_numbering.h"
 #include "worker/document/readers.h"
-
-#define MAX_STYLE_CHAIN 32
+#include "worker/document/style_chain.h"
 
 enum note_kind {
     NOTE_FOOT,

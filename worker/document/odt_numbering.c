@@ -1,7 +1,8 @@
 #include "worker/document/odt_numbering.h"
 
+#include "worker/document/style_chain.h"
+
 #define LEVEL_COUNT 10
-#define MAX_STYLE_CHAIN 32
 
 struct odt_list {
     const struct xml *style;
