@@ -1,7 +1,8 @@
 /* apply.c: the results of one run that are read together go to the store as one bundle.
  *
  * Those that complete their review are not stored first. They are merged with the earlier ones, and count only together
- * with the report; until then they stay unsettled, so a merger that dies has changed nothing. */
+ * with the report; until then they stay unsettled, so a merger that dies has changed nothing. A bundle that
+ * has all of its review's results is merged without asking the store. */
 #include "merger/apply.h"
 
 #include "common/base/delay_queue.h"
@@ -77,10 +78,8 @@ static void on_applied(void *data, const struct application *application)
         delay_queue_add(bundle->applier->failed, bundle);
     else if (application->merge)
         finish_review(bundle->applier->role, application->merge, on_finished, bundle);
-    else if (application->has_happened)
-        settle(bundle, application->applied);
     else
-        apply_as_they_are(bundle);
+        settle(bundle, application->applied);
 }
 
 static void apply_as_they_are(void *data)
@@ -89,14 +88,30 @@ static void apply_as_they_are(void *data)
     store_apply(bundle->applier->role->store, &bundle->run, APPLY, on_applied, bundle);
 }
 
+/* False unless the bundle has the findings of every call of its review. */
+static bool take_contributions(const struct bundle *bundle, struct contribution *out)
+{
+    for (size_t i = 0; i < bundle->run.count; i++) {
+        const struct result *result = bundle->results[i];
+        const struct call_place *place = &result->place;
+        if (!place->number || place->count != bundle->run.count || result->stashed || out[place->number - 1].agent)
+            return false;
+        out[place->number - 1] = (struct contribution){place->agent, result->payload};
+    }
+    return true;
+}
+
 static void send_bundle(struct bundle *bundle)
 {
-    /* Answers that come together are usually all of a review's, or the rest of them. */
-    bool is_likely_last = bundle->run.count > 1 && bundle->run.count < MAX_IN_BUNDLE;
-    for (size_t i = 0; i < bundle->run.count; i++)
-        is_likely_last &= bundle->results[i]->outcome == OUTCOME_DONE;
-    store_apply(bundle->applier->role->store, &bundle->run, is_likely_last ? MERGE_OR_NOTHING : MERGE_OR_APPLY,
-                on_applied, bundle);
+    struct role *role = bundle->applier->role;
+    const struct run_results *run = &bundle->run;
+    struct contribution contributions[MAX_IN_BUNDLE] = {0};
+    struct merge_job job = {run->context, run->each[0]->ref.review, run->each[0]->ref.token, contributions, run->count,
+                            run};
+    if (take_contributions(bundle, contributions))
+        finish_review(role, &job, on_finished, bundle);
+    else
+        store_apply(role->store, run, MERGE_OR_APPLY, on_applied, bundle);
 }
 
 static gboolean send_and_remove(G_GNUC_UNUSED void *token, void *bundle, G_GNUC_UNUSED void *data)

@@ -167,6 +167,8 @@ void step_succeed(struct step *step, GBytes *payload)
     struct ending *ending = begin_ending(task);
     ending->payload = payload;
     ending->result.payload = slice_of_bytes(payload);
+    if (step->grant->kind == STEP_CALL && step->grant->part_count == 1)
+        ending->result.place = plan_place(step->plan, step->grant->agent);
     step_prove_endpoint(step);
     note_ending(task);
     ending_publish(task);

@@ -41,11 +41,22 @@ void call_pack(const struct step_ref *ref, GString *out)
     pack_ref_fields(ref, out);
 }
 
+static void pack_place(const struct call_place *place, GString *out)
+{
+    pack_key(out, "place");
+    pack_array(out, 3);
+    pack_integer(out, NULL, place->number);
+    pack_integer(out, NULL, place->count);
+    pack_text(out, NULL, place->agent);
+}
+
 void result_pack(const struct result *result, GString *out)
 {
     bool done = result->outcome == OUTCOME_DONE;
-    pack_map(out, REF_FIELDS + 5 + (done ? 2 : 3));
+    pack_map(out, REF_FIELDS + (result->place.number != 0) + 5 + (done ? 2 : 3));
     pack_ref_fields(&result->ref, out);
+    if (result->place.number)
+        pack_place(&result->place, out);
     pack_text(out, "outcome", outcome_name(result->outcome));
     pack_integer(out, "input_tokens", result->usage.input_tokens);
     pack_integer(out, "output_tokens", result->usage.output_tokens);
@@ -81,6 +92,13 @@ static bool read_ref_fields(const msgpack_object *map, struct step_ref *out)
     return read_id(map, "review", out->review, sizeof out->review) &&
            read_id(map, "token", out->token, sizeof out->token) && read_id(map, "step", out->step, sizeof out->step) &&
            strspn(out->token, "0123456789abcdef") == RUN_TOKEN_SIZE - 1 && out->run && out->attempt;
+}
+
+static void read_place(const msgpack_object *list, struct call_place *out)
+{
+    out->count = (unsigned)read_amount(unpack_item(list, 1), NULL, MAX_AGENTS);
+    if (read_id(unpack_item(list, 2), NULL, out->agent, sizeof out->agent))
+        out->number = (unsigned)read_amount(unpack_item(list, 0), NULL, out->count);
 }
 
 static bool open_message(struct slice packed, struct unpacked *value, struct step_ref *ref, struct problem *problem)
@@ -119,6 +137,7 @@ bool result_unpack(struct slice packed, struct result *out, struct problem *prob
     if (!utf8_is_valid(out->model))
         return problem_set(problem, "invalid_message", "the result's model is not UTF-8");
 
+    read_place(unpack_field(map, "place"), &out->place);
     out->payload = unpack_slice(map, "payload");
     out->stashed = unpack_bool(map, "stashed");
     out->usage.input_tokens = read_amount(map, "input_tokens", INT32_MAX);

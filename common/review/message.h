@@ -40,8 +40,17 @@ enum outcome {
 
 const char *outcome_name(enum outcome outcome);
 
+/* A call's place among all those of its review, where the plan alone says what they are. With the results of all, a
+ * merger needs nothing from the store to make the report. */
+struct call_place {
+    unsigned number; /* from 1, in the plan's order; 0 if the place is not known */
+    unsigned count;
+    char agent[MAX_ID_BYTES + 1];
+};
+
 struct result {
     struct step_ref ref;
+    struct call_place place;
     enum outcome outcome;
     struct slice payload; /* findings, chosen checks or an extraction; absent when there is nothing to tell */
     bool stashed;         /* the payload was too large for Kafka, and waits in the store */

@@ -41,10 +41,7 @@ static void pack_results(struct store *store, GString *out, const struct run_res
 
 static void read_application(const struct recipient *recipient, const struct reply *reply)
 {
-    struct application application = {
-        .has_happened = reply->value && reply->value->type == MSGPACK_OBJECT_POSITIVE_INTEGER,
-        .applied = (size_t)unpack_integer(reply->value, NULL),
-    };
+    struct application application = {.applied = (size_t)unpack_integer(reply->value, NULL)};
     struct merge_job job;
     if (reply->value && reply->value->type == MSGPACK_OBJECT_MAP) {
         const struct run_results *results = recipient->subject;
@@ -61,11 +58,10 @@ void store_apply(struct store *store, const struct run_results *results, enum ap
 {
     struct recipient recipient = done ? RECIPIENT(read_application, done, data) : NO_RECIPIENT;
     recipient.subject = results;
-    GString *out = store_begin(store, "apply", RUN_ARGUMENTS + 3, recipient);
+    GString *out = store_begin(store, "apply", RUN_ARGUMENTS + 2, recipient);
     store_pack_run(out, results->context, &results->each[0]->ref);
-    pack_results(store, out, results, mode != MERGE_OR_NOTHING);
-    pack_bool(out, NULL, mode != APPLY);
-    pack_bool(out, NULL, mode != MERGE_OR_NOTHING);
+    pack_results(store, out, results, true);
+    pack_bool(out, NULL, mode == MERGE_OR_APPLY);
 }
 
 static void read_finished(const struct recipient *recipient, const struct reply *reply)

@@ -23,17 +23,15 @@ struct merge_job {
     const char *token;
     const struct contribution *contributions;
     size_t count;
-    const struct run_results *unapplied; /* those that `store_apply` left for `store_finish`, or NULL */
+    const struct run_results *unapplied; /* those that count only with `store_finish`, or NULL */
 };
 
 enum apply_mode {
     APPLY,
-    MERGE_OR_APPLY,   /* if the review waits for nothing but these successes, the caller gets its merge job instead */
-    MERGE_OR_NOTHING, /* which spares Redis the findings */
+    MERGE_OR_APPLY, /* if the review waits for nothing but these successes, the caller gets its merge job instead */
 };
 
 struct application {
-    bool has_happened;
     size_t applied;                /* the others were duplicates, or too late */
     const struct merge_job *merge; /* or NULL */
 };

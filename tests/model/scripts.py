@@ -97,11 +97,6 @@ def offer(*applications):
     return ["offer", *applications[0][1:3], *(result for *_, result in applications)]
 
 
-def ask(*applications):
-    """The same without their findings, which the script must then leave alone if they are not the last."""
-    return ["ask", *offer(*applications)[1:]]
-
-
 def finish_offer(operation, merge):
     _, tenant, _, *results = operation
     findings = [*merge["findings"].values(), *(result["payload"] or "" for result in results)]
@@ -155,11 +150,10 @@ def to_wire(operation, enclose):
     elif name == "reclaim":
         tenant, context, fields, *holding = arguments
         arguments = [*run_of(tenant, context, fields), fields["step"], fields["attempt"], *holding]
-    elif name in ("apply", "offer", "ask"):
+    elif name in ("apply", "offer"):
         tenant, context, *results = arguments
-        may_merge, may_apply = name != "apply", name != "ask"
-        listing = [listed(each, each["payload"] if may_apply else None) for each in results]
-        name, arguments = "apply", [*run_of(tenant, context, results[0]), listing, may_merge, may_apply]
+        listing = [listed(each, each["payload"]) for each in results]
+        name, arguments = "apply", [*run_of(tenant, context, results[0]), listing, name == "offer"]
     elif name == "finish":
         tenant, review_id, token, report, *results = arguments
         arguments = [tenant, review_id, token, [listed(each, None) for each in results]]
@@ -190,7 +184,7 @@ def read_merge(merge, enclosures):
 def read_reply(name, reply, enclosures):
     if reply == FAILED:
         return None
-    if name in ("offer", "ask") and isinstance(reply, dict):
+    if name == "offer" and isinstance(reply, dict):
         return read_merge(reply, enclosures)
     if name == "claim" and reply:
         return reply[1] and dict(zip(GRANT, reply[1], strict=False))

@@ -8,7 +8,6 @@ from scripts import (
     Scripts,
     announced,
     apply,
-    ask,
     claim,
     finish,
     finish_offer,
@@ -297,11 +296,14 @@ def test_the_last_results_count_only_together_with_the_report(store, client):
     assert (len(store.ends), store.merges) == (1, [])
 
 
-def test_results_that_come_without_their_findings_are_merged_or_left_alone(store):
-    last, operation = offered(store)
-    assert store.run(ask(last[0])) is False
-    assert store.run(finish_offer(operation, store.run(ask(*last))))
-    assert store.get("t", "r")["findings"] == "1.1,2.1,3.1"
+def test_a_report_made_without_asking_counts_only_if_no_other_result_came_first(store):
+    agents = [{"name": name, "lane": "main", "prompt_bytes": 0} for name in "ab"]
+    store.batch([store.creation("t", review_id, agents) for review_id in ("whole", "overtaken")])
+    results = [apply(ref, payload=ref.step) for ref in store.take_calls()]
+    store.run(results[2])
+    endings = [finish_offer(offer(*bundle), {"findings": {}}) for bundle in (results[:2], results[2:])]
+    assert store.batch(endings) == [True, False]
+    assert [(end["id"], end["findings"]) for end in store.ends] == [("whole", "1.1,2.1")]
 
 
 def test_a_copy_of_a_result_does_not_pass_for_the_one_that_is_missing(store):

@@ -202,13 +202,11 @@ end
 -- Each result in `list` has the last six arguments of `apply`. The reply is how many of them changed the review.
 --
 -- Or, if the caller `may_merge` and they are the last, it is the merge job, and nothing has changed: `finish` gets them
--- again, so their findings need never be stored. A caller that expects that sends none, and `may_apply` is false.
-function results.apply(tenant, id, token, run, context, list, may_merge, may_apply)
+-- again, so their findings need never be stored.
+function results.apply(tenant, id, token, run, context, list, may_merge)
     local review, applied = runs.find(tenant, id, token, run, context), 0
     if may_merge and review and last_steps(review, list) then
         return runs.merge_job(review)
-    elseif not may_apply then
-        return false
     end
     for _, result in ipairs(list) do
         applied = applied + (apply(review, tenant, id, unpack(result, 1, 6)) and 1 or 0)
@@ -223,7 +221,7 @@ function results.stash(tenant, id, token, step_id, attempt, payload_place)
     end
 end
 
--- `list` has the results that `apply` left out, if any. With a `cause` the merge has failed; they must then be applied
+-- `list` has the results that are not yet applied, if any. With a `cause` the merge has failed; they must then be applied
 -- first, for a retry to have them. True if this ended the run.
 function results.finish(tenant, id, token, list, report_place, counts, cause)
     local review, report = records.review(tenant, id), enclosures.get(report_place)
