@@ -113,8 +113,8 @@ end
 
 -- Keeps a blob from expiring, if it has arrived whole. A compressed one comes in one piece.
 function runs.adopt_blob(key, size)
-    local stored = call('STRLEN', key)
-    return (stored == size or (stored > 0 and keys.is_compressed(key))) and call('PERSIST', key) >= 0
+    local is_whole = keys.is_compressed(key) or call('STRLEN', key) == size
+    return is_whole and (call('PERSIST', key) == 1 or call('EXISTS', key) == 1)
 end
 
 function runs.drop_blob(review)

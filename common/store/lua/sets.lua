@@ -12,13 +12,17 @@ function sets.put(key, member, score)
     changes[member] = score
 end
 
+-- A batch has few different scores, and Redis is slow to write each out.
+local digits = {}
+
 -- Also ahead of the batch's end, for an operation that reads one.
 function sets.write()
     for key, changes in pairs(changes_by_key) do
         local kept, count, removed = {}, 0, {}
         for member, score in pairs(changes) do
             if score then
-                kept[count + 1], kept[count + 2], count = score, member, count + 2
+                digits[score] = digits[score] or string.format('%.17g', score)
+                kept[count + 1], kept[count + 2], count = digits[score], member, count + 2
             else
                 removed[#removed + 1] = member
             end
