@@ -7,12 +7,12 @@
 
 #define OVERLAY_VARIABLE "REVIEWFLEET_CONFIG_OVERLAY"
 
-/* Listens for a moment, to learn that the address is free and which port 0 stands for. */
-static bool try_address(const char *address, char **picked, struct problem *problem)
+/* Keeps an address for the child that will listen on it, and learns which port 0 stands for. */
+static bool reserve(struct setup *setup, const char *address, char **picked, struct problem *problem)
 {
-    int fd = listener_open(address, picked, problem);
+    int fd = listener_reserve(address, picked, problem);
     if (fd >= 0)
-        close(fd);
+        setup->reservations[setup->reservation_count++] = fd;
     return fd >= 0;
 }
 
@@ -89,7 +89,7 @@ static bool write_overlay(struct setup *setup, const struct dev_options *options
     g_string_append_printf(overlay, "prefix: '%s'\nkeys: [{key: '%s', tenant: dev}]\n", given->prefix, setup->key);
     if (!given->redis.is_given) {
         g_autofree char *address = NULL;
-        if (!try_address("127.0.0.1:0", &address, problem) || !add_redis(setup, address, overlay, problem))
+        if (!reserve(setup, "127.0.0.1:0", &address, problem) || !add_redis(setup, address, overlay, problem))
             return false;
     }
     return (given->kafka.is_given || add_broker(setup, given, overlay, problem)) &&
@@ -111,7 +111,7 @@ bool setup_prepare(struct setup *setup, const struct dev_options *options, struc
 
     setup->key = folder_secret(&setup->folder, "key", problem);
     const char *address = options->listen ? options->listen : "127.0.0.1:8080";
-    if (!setup->key || !try_address(address, &setup->api_address, problem) ||
+    if (!setup->key || !reserve(setup, address, &setup->api_address, problem) ||
         !write_overlay(setup, options, setup->config, loop, log, problem))
         return false;
     setup->api_url = g_strconcat("http://", setup->api_address, NULL);
@@ -122,6 +122,8 @@ bool setup_prepare(struct setup *setup, const struct dev_options *options, struc
 
 void setup_clear(struct setup *setup)
 {
+    while (setup->reservation_count)
+        close(setup->reservations[--setup->reservation_count]);
     config_unref(setup->config);
     sample_agent_free(setup->sample_agent);
     broker_free(setup->broker);

@@ -23,6 +23,8 @@ struct setup {
     char *key;
     char *api_address; /* HOST:PORT, with the port that was picked */
     char *api_url;
+    int reservations[2]; /* sockets, for the API's port and Redis's */
+    size_t reservation_count;
     struct broker *broker;             /* NULL with a real Kafka */
     char *redis_settings_path;         /* NULL with a Redis that is not ours to run */
     struct sample_agent *sample_agent; /* NULL with an endpoint */

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 /* -1 with errno. */
-static int listen_at(const struct addrinfo *address)
+static int bind_to(const struct addrinfo *address)
 {
     int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0)
@@ -16,7 +16,7 @@ static int listen_at(const struct addrinfo *address)
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     if (address->ai_family == AF_INET6)
         setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
-    if (bind(fd, address->ai_addr, address->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0)
+    if (bind(fd, address->ai_addr, address->ai_addrlen) == 0)
         return fd;
     int error = errno;
     close(fd);
@@ -25,7 +25,7 @@ static int listen_at(const struct addrinfo *address)
 }
 
 /* At the preferred family's address, or else at another if the machine lacks that family. */
-static int listen_at_one(const struct addrinfo *addresses, int preferred_family)
+static int bind_to_one(const struct addrinfo *addresses, int preferred_family)
 {
     const struct addrinfo *preferred = addresses;
     const struct addrinfo *other = NULL;
@@ -37,11 +37,11 @@ static int listen_at_one(const struct addrinfo *addresses, int preferred_family)
             other = address;
         }
     }
-    int fd = listen_at(preferred);
-    return fd < 0 && errno == EAFNOSUPPORT && other ? listen_at(other) : fd;
+    int fd = bind_to(preferred);
+    return fd < 0 && errno == EAFNOSUPPORT && other ? bind_to(other) : fd;
 }
 
-int listener_open(const char *address, char **bound, struct problem *problem)
+int listener_reserve(const char *address, char **bound, struct problem *problem)
 {
     const char *colon = strrchr(address, ':');
     if (!colon || !g_ascii_string_to_unsigned(colon + 1, 10, 0, UINT16_MAX, NULL, NULL)) {
@@ -60,7 +60,7 @@ int listener_open(const char *address, char **bound, struct problem *problem)
         return -1;
     }
     /* IPv6's wildcard takes both families. For a name such as localhost, IPv4 is what every client tries. */
-    int fd = listen_at_one(addresses, *host ? AF_INET : AF_INET6);
+    int fd = bind_to_one(addresses, *host ? AF_INET : AF_INET6);
     if (fd < 0)
         problem_set(problem, "cannot_listen", "cannot listen on %s: %s", address, g_strerror(errno));
     freeaddrinfo(addresses);
@@ -74,4 +74,15 @@ int listener_open(const char *address, char **bound, struct problem *problem)
     getnameinfo((struct sockaddr *)&local, size, NULL, 0, port, sizeof port, NI_NUMERICSERV);
     *bound = g_strdup_printf("%.*s:%s", host_size, address, port);
     return fd;
+}
+
+int listener_open(const char *address, char **bound, struct problem *problem)
+{
+    int fd = listener_reserve(address, bound, problem);
+    if (fd < 0 || listen(fd, SOMAXCONN) == 0)
+        return fd;
+    problem_set(problem, "cannot_listen", "cannot listen on %s: %s", address, g_strerror(errno));
+    g_clear_pointer(bound, g_free);
+    close(fd);
+    return -1;
 }

@@ -1,8 +1,10 @@
 """`reviewfleet dev`: the whole service with nothing installed but Redis."""
 
 import json
+import os
 import re
 import signal
+import socket
 import subprocess
 from contextlib import ExitStack
 from pathlib import Path
@@ -139,6 +141,19 @@ def test_configured_services_are_used_in_place_of_its_own(start_dev, fleet):
     review = dev.api.review()
     assert fleet.topic("events").wait(1)[0].json()["review"]["id"] == review["id"]
     dev.end()
+
+
+def test_no_other_program_can_take_a_port_before_its_child_listens(tmp_path):
+    stand_in = tmp_path / "redis-server"  # which never listens, so that no role starts either
+    stand_in.write_text('#!/bin/sh\necho "Redis is to have $(grep ^port "$1")"\nexec sleep 60\n')
+    stand_in.chmod(0o755)
+    dev = Dev(tmp_path / "log", ["--data", tmp_path / "data"], {"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+    try:
+        dev.wait_for(lambda: re.search(r"port \d+\n", dev.output), "the start of Redis")
+        with socket.socket() as other, pytest.raises(OSError, match="Address already in use"):
+            other.bind(("127.0.0.1", int(re.search(r"port (\d+)", dev.output)[1])))
+    finally:
+        dev.kill()
 
 
 def test_a_child_that_dies_takes_the_others_with_it(start_dev):
