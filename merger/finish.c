@@ -24,7 +24,8 @@ static void merge(void *data)
     g_autoptr(GString) findings = g_string_sized_new(merging->bytes + merging->bytes / 4);
     merging->is_merged =
         merge_findings(merging->contributions, merging->job.count, findings, merging->report.counts, &merging->problem);
-    merging->report.findings = compressed_new(slice_of_string(findings));
+    if (merging->is_merged)
+        merging->report.findings = compressed_new(slice_of_string(findings));
 }
 
 static void on_merged(void *data)

@@ -2,6 +2,7 @@
 
 #include <gumbo.h>
 
+#include "common/base/utf8.h"
 #include "worker/document/format.h"
 #include "worker/document/text.h"
 #include "worker/document/tool.h"
@@ -71,7 +72,7 @@ static char *meaning_of(const char *label)
 /* A byte order mark comes before the markup's word. uchardet knows those of the other encodings. */
 static char *declared_encoding(struct slice file)
 {
-    if (file.size >= 3 && memcmp(file.data, "\xEF\xBB\xBF", 3) == 0)
+    if (utf8_skip_bom(file).size < file.size)
         return g_strdup("UTF-8");
     g_autofree char *label = markup_label((struct slice){file.data, MIN(file.size, HEAD_BYTES)}, format_of(file));
     return label ? meaning_of(label) : NULL;

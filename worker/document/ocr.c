@@ -150,13 +150,19 @@ void ocr_write_picture(struct reading *reading, const char *words)
     prose_break(&reading->prose, PROSE_SPACE);
 }
 
+void ocr_note_unread(struct reading *reading, unsigned page, const char *why)
+{
+    if (page)
+        reading_gap(reading, "picture_unread", page, "a picture on page %u was not read: %s", page, why);
+    else
+        reading_gap(reading, "picture_unread", 0, "a picture was not read: %s", why);
+}
+
 void ocr_picture(struct reading *reading, struct slice image, unsigned page)
 {
     const struct picture_text *text = image.data ? read_once(reading, image) : NULL;
     const char *why = text ? text->why_unread : "it is not in the file";
     ocr_write_picture(reading, why ? NULL : text->words);
-    if (why && page)
-        reading_gap(reading, "picture_unread", page, "a picture on page %u was not read: %s", page, why);
-    else if (why)
-        reading_gap(reading, "picture_unread", 0, "a picture was not read: %s", why);
+    if (why)
+        ocr_note_unread(reading, page, why);
 }

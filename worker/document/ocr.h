@@ -15,6 +15,7 @@ const char *ocr_image(struct reading *reading, struct slice image, GString *word
 /* Writes a picture into the text: a mark, then its words; or lists a gap. An absent `image` is one that the document
  * only links to. `page` may be 0. */
 void ocr_picture(struct reading *reading, struct slice image, unsigned page);
-/* Its parts: the mark and the words, which are NULL if they were not read; and the count in the facts. */
+/* Its parts: the mark and the words, which are NULL if they were not read; the gap; and the count in the facts. */
 void ocr_write_picture(struct reading *reading, const char *words);
+void ocr_note_unread(struct reading *reading, unsigned page, const char *why);
 void ocr_count_picture(struct reading *reading);

@@ -140,16 +140,14 @@ void pdf_pictures_read(struct pdf_pictures *pdf, const char *text)
             (picture->object && !g_hash_table_add(pdf->objects_shown, GUINT_TO_POINTER(picture->object))))
             continue;
         if (picture->is_small) {
-            reading_gap(pdf->reading, "picture_unread", picture->page,
-                        "a picture on page %u was not read: it is too small for OCR", picture->page);
+            ocr_note_unread(pdf->reading, picture->page, "it is too small for OCR");
             continue;
         }
         if (!prefix) {
             prefix = pdf->reading->scratch ? reading_scratch_path(pdf->reading, "picture") : NULL;
             const char *why = prefix ? save_pictures(pdf, picture->page, prefix) : "there is no temporary folder";
             if (why) {
-                reading_gap(pdf->reading, "picture_unread", picture->page, "a picture on page %u was not read: %s",
-                            picture->page, why);
+                ocr_note_unread(pdf->reading, picture->page, why);
                 return;
             }
         }

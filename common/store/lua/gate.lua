@@ -71,7 +71,7 @@ local function count(name, tenant, queued, token_count, running)
     if share.held > 0 then
         line_up(name, lane, share, tenant)
     end
-    return lane, share
+    return lane
 end
 
 function gate.count_running(name, tenant, running)

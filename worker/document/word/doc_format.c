@@ -1,6 +1,6 @@
 #include "worker/document/word/doc_format.h"
 
-#include "worker/document/docx_styles.h"
+#include "worker/document/style_chain.h"
 
 #define PAGE_BYTES ((size_t)512)
 #define NO_STYLE 0xFFF
