@@ -1,12 +1,14 @@
 #include "common/store/outbox.h"
 
+#include "common/base/clock.h"
 #include "common/base/loop.h"
 #include "common/store/operation.h"
 
 enum {
     /* Only the sweep waits for the store to hear of a delivery, for five seconds. By now most calls have been claimed,
      * which says as much, and the news changes no record. */
-    REPORT_DELAY_MS = 1000
+    REPORT_DELAY_MS = 1000,
+    REPORT_PERIOD_MS = 100, /* so that a busy second's news does not hold up all other operations at once */
 };
 
 struct outbox {
@@ -25,6 +27,7 @@ struct parcel {
     struct outbox *outbox;
     const struct context *context;
     struct step_ref ref;
+    int64_t delivered_ms;
     bool is_event;
     enum event_extent extent;
 };
@@ -57,11 +60,10 @@ static size_t count_calls_of_run(const GList *link)
     return count;
 }
 
-static void report_deliveries(void *data)
+static void report_deliveries(struct outbox *outbox, int64_t up_to_ms)
 {
-    struct outbox *outbox = data;
-    while (outbox->delivered.head) {
-        const struct parcel *first = outbox->delivered.head->data;
+    for (const struct parcel *first;
+         (first = g_queue_peek_head(&outbox->delivered)) && first->delivered_ms <= up_to_ms;) {
         size_t calls = count_calls_of_run(outbox->delivered.head);
         GString *out = store_begin(outbox->store, calls ? "published" : "announced", calls ? 4 : 3, NO_RECIPIENT);
         pack_text(out, NULL, first->context->tenant);
@@ -80,6 +82,16 @@ static void report_deliveries(void *data)
     }
 }
 
+static void on_report_due(void *data)
+{
+    struct outbox *outbox = data;
+    int64_t up_to_ms = clock_steady_ms() - REPORT_DELAY_MS;
+    report_deliveries(outbox, up_to_ms);
+    const struct parcel *oldest = g_queue_peek_head(&outbox->delivered);
+    if (oldest)
+        timer_start(outbox->reporter, oldest->delivered_ms - up_to_ms + REPORT_PERIOD_MS);
+}
+
 static void read_view(const struct recipient *recipient, const struct reply *reply);
 
 static void on_delivery(void *data, enum kafka_delivery delivery)
@@ -87,8 +99,9 @@ static void on_delivery(void *data, enum kafka_delivery delivery)
     struct parcel *parcel = data;
     struct outbox *outbox = parcel->outbox;
     if (delivery == KAFKA_DELIVERED) {
+        parcel->delivered_ms = clock_steady_ms();
         g_queue_push_tail_link(&outbox->delivered, &parcel->link);
-        timer_within(outbox->reporter, REPORT_DELAY_MS);
+        timer_within(outbox->reporter, REPORT_DELAY_MS + REPORT_PERIOD_MS);
     } else if (delivery == KAFKA_TOO_LARGE && parcel->is_event && parcel->extent < EVENT_BARE) {
         parcel->extent++;
         GString *out = store_begin(outbox->store, "get_end", 3, RECIPIENT(read_view, NULL, parcel));
@@ -168,7 +181,7 @@ struct outbox *outbox_new(struct event_base *loop, struct log *log, struct metri
 {
     struct outbox *outbox = g_new(struct outbox, 1);
     *outbox = (struct outbox){log, metrics, writer, .value = g_string_new(NULL),
-                              .reporter = timer_new(loop, report_deliveries, outbox)};
+                              .reporter = timer_new(loop, on_report_due, outbox)};
     return outbox;
 }
 
@@ -194,6 +207,6 @@ void outbox_report_to(struct outbox *outbox, struct store *store)
 bool outbox_flush(struct outbox *outbox)
 {
     bool had_nothing = outbox->delivered.length == 0;
-    report_deliveries(outbox);
+    report_deliveries(outbox, INT64_MAX);
     return had_nothing;
 }
