@@ -17,10 +17,15 @@ keys.reports = prefix .. 'reports' -- ended, without -> when it ended
 keys.ends = prefix .. 'ends' -- sorted set: a run's token and its review's name -> when to announce its end again
 keys.end_copies = prefix .. 'end-copies' -- hash: run token -> the view, for those of them that no review shows any more
 
+local name_starts = {} -- kept, since Lua formats a number slowly
+
 -- The length comes first, so no separator in one tenant's ids can spell another tenant's name.
 function keys.name(tenant, id)
-    assert(type(tenant) == 'string' and tenant ~= '', 'no tenant')
-    return #tenant .. ':' .. tenant .. ':' .. id
+    if not name_starts[tenant] then
+        assert(type(tenant) == 'string' and tenant ~= '', 'no tenant')
+        name_starts[tenant] = #tenant .. ':' .. tenant .. ':'
+    end
+    return name_starts[tenant] .. id
 end
 
 function keys.split_name(name)

@@ -36,17 +36,8 @@ end
 
 -- Reviews
 
-local shelves = {} -- tenant -> what its reviews' names start with, and those that we have read, by id
+local reviews = {} -- name -> what we have read: the review, or false
 local changed_reviews = {}
-
-local function shelf_of(tenant)
-    local shelf = shelves[tenant]
-    if not shelf then
-        shelf = { prefix = keys.name(tenant, ''), reviews = {} }
-        shelves[tenant] = shelf
-    end
-    return shelf
-end
 
 -- Beside its stored fields a review has these, and in time `context`, `details`, `has_all_steps` and `writes`.
 local function place(review, tenant, id, name, key)
@@ -55,17 +46,16 @@ local function place(review, tenant, id, name, key)
 end
 
 function records.review(tenant, id)
-    local shelf = shelves[tenant] or shelf_of(tenant)
-    local review = shelf.reviews[id]
+    local name = keys.name(tenant, id)
+    local review = reviews[name]
     if review == nil then
-        local name = shelf.prefix .. id
         local key = keys.review(name)
         local head = call('HGET', key, 'head')
         if head and formats.is_outdated(head) then
             head, fleet_changed = upgrade.review(key), true
         end
         review = head and place(formats.unpack_head(head), tenant, id, name, key)
-        shelf.reviews[id] = review
+        reviews[name] = review
     end
     return review
 end
@@ -90,9 +80,8 @@ function records.set_field(review, field, value)
 end
 
 function records.add_review(tenant, id, review, context, details)
-    local shelf = shelf_of(tenant)
-    local name = shelf.prefix .. id
-    shelf.reviews[id] = place(review, tenant, id, name, keys.review(name))
+    local name = keys.name(tenant, id)
+    reviews[name] = place(review, tenant, id, name, keys.review(name))
     review.context, review.details, review.has_all_steps, review.is_new = context, details or false, true, true
     records.change(review)
     records.set_field(review, 'context', context)
@@ -103,7 +92,7 @@ end
 function records.erase_review(review)
     call('UNLINK', review.key, keys.results(review.name))
     review.writes, review.is_erased = false, true
-    shelves[review.tenant].reviews[review.id] = false
+    reviews[review.name] = false
 end
 
 -- `field` is `context` or `details`, which never change. False if there is none.
