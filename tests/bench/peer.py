@@ -112,7 +112,8 @@ class Temporal(PythonPeer):
 
 
 def best_settings(peer, options):
-    """Tries each setting's values in turn, keeping the fastest."""
+    """Tries each setting's values in turn, keeping the fastest. A machine's speed drifts, so the best so far runs again
+    beside each."""
 
     def speed(settings):
         with peer(options, **settings) as system:
@@ -122,10 +123,8 @@ def best_settings(peer, options):
         return run.reviews / run.seconds
 
     best = {name: values[0] for name, values in peer.choices.items()}
-    best_speed = speed(best)
     for name, values in peer.choices.items():
         for value in values[1:]:
-            if (tried := speed(best | {name: value})) > best_speed:
-                best, best_speed = best | {name: value}, tried
+            best = max(best, best | {name: value}, key=speed)
     print(f"{peer.name} runs with {best}")
     return best

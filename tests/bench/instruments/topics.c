@@ -23,6 +23,16 @@ static rd_kafka_t *client_new(rd_kafka_type_t type, const char *const *propertie
     return client;
 }
 
+/* A client that is used before it has connected may ask about its topic only a second later. */
+static void wait_for_topic(rd_kafka_t *client, const char *name)
+{
+    const struct rd_kafka_metadata *metadata;
+    rd_kafka_resp_err_t error = rd_kafka_metadata(client, 0, rd_kafka_topic_new(client, name, NULL), &metadata, 10000);
+    if (error)
+        g_error("looking up %s: %s", name, rd_kafka_err2str(error));
+    rd_kafka_metadata_destroy(metadata);
+}
+
 static void on_wake(evutil_socket_t wake, G_GNUC_UNUSED short events, void *data)
 {
     struct topics *topics = data;
@@ -45,8 +55,10 @@ struct topics *topics_open(struct event_base *loop, json_t *settings, void (*on_
     struct topics *topics = g_new(struct topics, 1);
     *topics = (struct topics){
         .producer = client_new(RD_KAFKA_PRODUCER, (const char *const[]){"bootstrap.servers", brokers, NULL}),
-        .consumer = client_new(RD_KAFKA_CONSUMER, (const char *const[]){"bootstrap.servers", brokers, "group.id",
-                                                                        prefix, "enable.auto.commit", "false", NULL}),
+        /* The first fetch may leave out partitions, which then wait until it returns. */
+        .consumer = client_new(RD_KAFKA_CONSUMER,
+                               (const char *const[]){"bootstrap.servers", brokers, "group.id", prefix,
+                                                     "enable.auto.commit", "false", "fetch.wait.max.ms", "20", NULL}),
         .requests = g_strconcat(prefix, ".requests", NULL),
         .on_event = on_event,
         .data = data,
@@ -57,6 +69,8 @@ struct topics *topics_open(struct event_base *loop, json_t *settings, void (*on_
     event_add(event_new(loop, wake, EV_READ | EV_PERSIST, on_wake, topics), NULL);
 
     g_autofree char *events = g_strconcat(prefix, ".events", NULL);
+    wait_for_topic(topics->producer, topics->requests);
+    wait_for_topic(topics->consumer, events);
     rd_kafka_topic_partition_list_t *partitions = rd_kafka_topic_partition_list_new(0);
     for (int i = 0; i < (int)json_array_size(offsets); i++)
         rd_kafka_topic_partition_list_add(partitions, events, i)->offset =
