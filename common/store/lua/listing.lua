@@ -35,17 +35,26 @@ local function newest_members(listings, filter, count)
     return members
 end
 
-local function has_name(review, part)
-    local details = records.field(review, 'details')
-    return string.find(string.lower(details and decode(details).name or ''), string.lower(part), 1, true)
+local function has_name(tenant, id, part)
+    local details = records.field_alone(tenant, id, 'details')
+    return details and string.find(string.lower(decode(details).name or ''), string.lower(part), 1, true)
 end
 
-local function matches(review, filter)
-    return (not filter.status or review.status == filter.status)
+local function has_user(tenant, id, user)
+    local context = records.field_alone(tenant, id, 'context')
+    return context and decode(context)[CONTEXT_USER] == user
+end
+
+-- The review, if it passes the filter. What costs least and rules out most comes first.
+local function matching(tenant, id, filter)
+    local review = (not filter.name or has_name(tenant, id, filter.name))
+        and (not filter.user or has_user(tenant, id, filter.user))
+        and records.review(tenant, id)
+    return review
+        and (not filter.status or review.status == filter.status)
         and (filter.finished_since == 0 or (review.finished or 0) >= filter.finished_since)
         and (not filter.plan or records.plan(review.plan).name == filter.plan)
-        and (not filter.user or decode(records.field(review, 'context'))[CONTEXT_USER] == filter.user)
-        and (not filter.name or has_name(review, filter.name))
+        and review
 end
 
 function listing.list(tenant, stores, filter)
@@ -60,8 +69,8 @@ function listing.list(tenant, stores, filter)
             page.cursor = members[i - 1].token
             break
         end
-        local review = records.review(tenant, member.id)
-        if review and matches(review, filter) then
+        local review = matching(tenant, member.id, filter)
+        if review then
             page.reviews[#page.reviews + 1] = views.enclose(views.summary(review))
         end
     end

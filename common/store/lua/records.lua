@@ -103,6 +103,15 @@ function records.field(review, field)
     return review[field]
 end
 
+-- The same without the cost of the review, for one of many that may be of no further interest.
+function records.field_alone(tenant, id, field)
+    local name = keys.name(tenant, id)
+    if reviews[name] == nil then
+        return call('HGET', keys.review(name), field)
+    end
+    return reviews[name] and records.field(reviews[name], field)
+end
+
 function records.step(review, id)
     local step = review.steps[id]
     if step == nil and not review.has_all_steps and not not_steps[id] then
