@@ -94,7 +94,7 @@ static bool take_contributions(const struct bundle *bundle, struct contribution 
     for (size_t i = 0; i < bundle->run.count; i++) {
         const struct result *result = bundle->results[i];
         const struct call_place *place = &result->place;
-        if (!place->number || place->count != bundle->run.count || result->stashed || out[place->number - 1].agent)
+        if (place->count != bundle->run.count || result->stashed || out[place->number - 1].agent)
             return false;
         out[place->number - 1] = (struct contribution){place->agent, result->payload};
     }

@@ -94,11 +94,16 @@ static bool read_ref_fields(const msgpack_object *map, struct step_ref *out)
            strspn(out->token, "0123456789abcdef") == RUN_TOKEN_SIZE - 1 && out->run && out->attempt;
 }
 
-static void read_place(const msgpack_object *list, struct call_place *out)
+/* It only saves work, so one that makes no sense is left out. */
+static struct call_place read_place(const msgpack_object *list)
 {
-    out->count = (unsigned)read_amount(unpack_item(list, 1), NULL, MAX_AGENTS);
-    if (read_id(unpack_item(list, 2), NULL, out->agent, sizeof out->agent))
-        out->number = (unsigned)read_amount(unpack_item(list, 0), NULL, out->count);
+    struct call_place place = {
+        .number = (unsigned)read_amount(unpack_item(list, 0), NULL, INT32_MAX),
+        .count = (unsigned)read_amount(unpack_item(list, 1), NULL, INT32_MAX),
+    };
+    bool is_sound = place.number >= 1 && place.number <= place.count && place.count <= MAX_AGENTS &&
+                    read_id(unpack_item(list, 2), NULL, place.agent, sizeof place.agent);
+    return is_sound ? place : (struct call_place){0};
 }
 
 static bool open_message(struct slice packed, struct unpacked *value, struct step_ref *ref, struct problem *problem)
@@ -137,7 +142,7 @@ bool result_unpack(struct slice packed, struct result *out, struct problem *prob
     if (!utf8_is_valid(out->model))
         return problem_set(problem, "invalid_message", "the result's model is not UTF-8");
 
-    read_place(unpack_field(map, "place"), &out->place);
+    out->place = read_place(unpack_field(map, "place"));
     out->payload = unpack_slice(map, "payload");
     out->stashed = unpack_bool(map, "stashed");
     out->usage.input_tokens = read_amount(map, "input_tokens", INT32_MAX);

@@ -41,9 +41,9 @@ enum outcome {
 const char *outcome_name(enum outcome outcome);
 
 /* A call's place among all those of its review, where the plan alone says what they are. With the results of all, a
- * merger needs nothing from the store to make the report. */
+ * merger needs nothing from the store to make the report. All zero if it is not known. */
 struct call_place {
-    unsigned number; /* from 1, in the plan's order; 0 if the place is not known */
+    unsigned number; /* from 1, in the plan's order */
     unsigned count;
     char agent[MAX_ID_BYTES + 1];
 };

@@ -32,7 +32,7 @@ class Message:
         return json.loads(self.value)
 
     def msgpack(self):
-        return msgpack.unpackb(self.value, strict_map_key=False)
+        return msgpack.unpackb(self.value, strict_map_key=False, unicode_errors="surrogateescape")
 
 
 class Kafka:

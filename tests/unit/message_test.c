@@ -33,6 +33,27 @@ TEST(a_result_reads_back_as_written)
     assert_string_equal(result.problem.message, "try later");
 }
 
+static struct call_place place_read_back(struct call_place place)
+{
+    struct result result = {.ref = {"r", TOKEN, "1.1", 1, 1}, .place = place};
+    g_autoptr(GString) packed = g_string_new(NULL);
+    result_pack(&result, packed);
+    assert_true(result_unpack(slice_of_string(packed), &result, &(struct problem){0}));
+    return result.place;
+}
+
+TEST(a_place_is_read_only_if_it_makes_sense)
+{
+    struct call_place place = place_read_back((struct call_place){2, 3, "format"});
+    assert_int_equal(place.number, 2);
+    assert_int_equal(place.count, 3);
+    assert_string_equal(place.agent, "format");
+
+    const struct call_place senseless[] = {{4, 3, "format"}, {1, MAX_AGENTS + 1, "format"}, {1, 1, ""}, {1, 1, "\xff"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(senseless); i++)
+        assert_int_equal(place_read_back(senseless[i]).count, 0);
+}
+
 TEST(a_result_cut_anywhere_is_refused)
 {
     g_autoptr(GString) packed = packed_result();
@@ -86,6 +107,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_result_reads_back_as_written),
+        cmocka_unit_test(a_place_is_read_only_if_it_makes_sense),
         cmocka_unit_test(a_result_cut_anywhere_is_refused),
         cmocka_unit_test(a_huge_header_or_deep_nesting_is_refused_without_allocating_for_it),
         cmocka_unit_test(an_unknown_field_is_skipped_and_a_later_version_refused),
