@@ -1,28 +1,55 @@
-"""A rollout from the last release, with both at work for a while. REVIEWFLEET_PREVIOUS names that release's program."""
+"""A rollout from an earlier release, with both at work for a while. REVIEWFLEET_PREVIOUS names that release's program."""
 
 import os
+import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from support import HOLD, SOLO, program, statuses, submit_solo, wait_until
+from support import HOLD, SOLO, findings, program, statuses, submit_solo, wait_until
 
 PREVIOUS = os.environ.get("REVIEWFLEET_PREVIOUS")
 
 pytestmark = [
     pytest.mark.long,
-    pytest.mark.skipif(not PREVIOUS, reason="REVIEWFLEET_PREVIOUS does not name a build of the last release"),
+    pytest.mark.skipif(not PREVIOUS, reason="REVIEWFLEET_PREVIOUS does not name a build of an earlier release"),
 ]
+
+
+HAS_FORMAT_1 = PREVIOUS and " 0.1." in subprocess.check_output([PREVIOUS, "--version"], text=True)
+
+
+@contextmanager
+def previous_release():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(program, "BINARY", Path(PREVIOUS))
+        yield
 
 
 def start_previous(fleet, **settings):
     """Its producer, worker and merger."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(program, "BINARY", Path(PREVIOUS))
+    with previous_release():
         fleet.configure(**SOLO, worker={"grace": "20s"}, **settings).start()
     return *fleet.producers, *fleet.workers, *fleet.mergers
 
 
+@pytest.mark.skipif(HAS_FORMAT_1, reason="the earlier release cannot read what this one stores")
+@pytest.mark.parametrize("old_role", ["producer", "worker", "merger"])
+def test_one_role_of_the_earlier_release_works_with_the_others_of_this(fleet, endpoint, old_role):
+    endpoint.behave = lambda call: findings({"message": f"From {call.agent}.", "quote": call.agent})
+    fleet.configure(plans={"pair": {"agents": {name: {"prompt": "Read it."} for name in ("first", "second")}}})
+    fleet.start(**{f"{old_role}s": 0})
+    with previous_release():
+        fleet.add(old_role)
+    for _ in range(20):
+        report = fleet.api.review("first, second", plan="pair")
+        assert [finding["agents"] for finding in report["findings"]] == [["first"], ["second"]]
+    assert len(endpoint.calls()) == 40
+    assert fleet.topic("dead").messages() == []
+
+
+@pytest.mark.skipif(not HAS_FORMAT_1, reason="the earlier release stores what this one does")
 def test_a_rollout_loses_nothing_and_repeats_only_the_calls_of_a_worker_that_dies(fleet, endpoint):
     endpoint.behave = lambda call: HOLD
     old_producer, old_worker, old_merger = start_previous(fleet)
