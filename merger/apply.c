@@ -106,8 +106,8 @@ static void send_bundle(struct bundle *bundle)
     struct role *role = bundle->applier->role;
     const struct run_results *run = &bundle->run;
     struct contribution contributions[MAX_IN_BUNDLE] = {0};
-    struct merge_job job = {run->context, run->each[0]->ref.review, run->each[0]->ref.token, contributions, run->count,
-                            run};
+    const struct step_ref *ref = &run->each[0]->ref;
+    struct merge_job job = {run->context, ref->review, ref->token, contributions, run->count, run, .is_unasked = true};
     if (take_contributions(bundle, contributions))
         finish_review(role, &job, on_finished, bundle);
     else

@@ -72,11 +72,12 @@ static void read_finished(const struct recipient *recipient, const struct reply 
 void store_finish(struct store *store, const struct merge_job *job, const struct report *report,
                   const struct problem *problem, store_done_fn *done, void *data)
 {
-    GString *out = store_begin(store, "finish", 6 + !report, RECIPIENT(read_finished, done, data));
+    GString *out = store_begin(store, "finish", 7 + !report, RECIPIENT(read_finished, done, data));
     pack_text(out, NULL, job->context->tenant);
     pack_text(out, NULL, job->review);
     pack_text(out, NULL, job->token);
     pack_results(store, out, job->unapplied, false);
+    pack_bool(out, NULL, job->is_unasked);
     store_enclose(store, slice_of_bytes(report ? report->findings : NULL));
     pack_array(out, report ? SEVERITY_COUNT : 0);
     for (enum severity severity = 0; report && severity < SEVERITY_COUNT; severity++)

@@ -24,6 +24,7 @@ struct merge_job {
     const struct contribution *contributions;
     size_t count;
     const struct run_results *unapplied; /* those that count only with `store_finish`, or NULL */
+    bool is_unasked;                     /* it was made from those alone, and is refused if the store has any other */
 };
 
 enum apply_mode {

@@ -143,7 +143,7 @@ def test_configured_services_are_used_in_place_of_its_own(start_dev, fleet):
     dev.end()
 
 
-def test_no_other_program_can_take_a_port_before_its_child_listens(tmp_path):
+def test_the_port_that_it_picked_for_redis_is_taken_before_redis_listens(tmp_path):
     stand_in = tmp_path / "redis-server"  # which never listens, so that no role starts either
     stand_in.write_text('#!/bin/sh\necho "Redis is to have $(grep ^port "$1")"\nexec sleep 60\n')
     stand_in.chmod(0o755)

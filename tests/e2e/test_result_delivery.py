@@ -61,9 +61,9 @@ def test_results_that_are_read_together_give_the_report_of_results_that_come_apa
     together, apart = (fleet.api.submit("first, second, third", plan="one_stage")["id"] for _ in range(2))
     topic = fleet.topic("results")
     results = {together: [], apart: []}
-    for result in topic.wait(6):
+    for result in sorted(topic.wait(6), key=lambda result: result.msgpack()["place"]):
         results[result.msgpack()["review"]].append(dataclasses.replace(result, partition=0))
-    assert sorted(result.msgpack()["place"] for result in results[together]) == [
+    assert [result.msgpack()["place"] for result in results[together]] == [
         [1, 3, "first"],
         [2, 3, "second"],
         [3, 3, "third"],
@@ -71,7 +71,11 @@ def test_results_that_are_read_together_give_the_report_of_results_that_come_apa
 
     topic.discard()
     topic.publish_all([results[together][index] for index in order])
+    fleet.redis.client.config_set("slowlog-log-slower-than", 0, "slowlog-max-len", 100_000)
     fleet.start(producers=0, workers=0)
+    fleet.wait_until_consumed("results")
+    asked = any(b"apply" in entry["command"] for entry in fleet.redis.client.slowlog_get(-1))
+    assert asked == (len(set(order)) < len(order))
     for result in results[apart]:
         topic.publish_all([result])
         fleet.wait_until_consumed("results")

@@ -97,10 +97,11 @@ def offer(*applications):
     return ["offer", *applications[0][1:3], *(result for *_, result in applications)]
 
 
-def finish_offer(operation, merge):
+def finish_offer(operation, merge=None):
+    """Without a `merge`, the offer was never made."""
     _, tenant, _, *results = operation
-    findings = [*merge["findings"].values(), *(result["payload"] or "" for result in results)]
-    report = {"findings": ",".join(findings), "counts": [0, 0, 0]}
+    findings = [*(merge["findings"].values() if merge else []), *(result["payload"] or "" for result in results)]
+    report = {"findings": ",".join(findings), "counts": [0, 0, 0]} | ({} if merge else {"is_unasked": True})
     return ["finish", tenant, results[0]["review"], results[0]["token"], report, *results]
 
 
@@ -156,7 +157,7 @@ def to_wire(operation, enclose):
         name, arguments = "apply", [*run_of(tenant, context, results[0]), listing, name == "offer"]
     elif name == "finish":
         tenant, review_id, token, report, *results = arguments
-        arguments = [tenant, review_id, token, [listed(each, None) for each in results]]
+        arguments = [tenant, review_id, token, [listed(each, None) for each in results], "is_unasked" in report]
         arguments += [enclose(report.get("findings")), report.get("counts"), report.get("cause")]
     return b"".join(map(pack, [name, len(arguments), *arguments]))
 

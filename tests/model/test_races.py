@@ -296,14 +296,15 @@ def test_the_last_results_count_only_together_with_the_report(store, client):
     assert (len(store.ends), store.merges) == (1, [])
 
 
-def test_a_report_made_without_asking_counts_only_if_no_other_result_came_first(store):
-    agents = [{"name": name, "lane": "main", "prompt_bytes": 0} for name in "ab"]
-    store.batch([store.creation("t", review_id, agents) for review_id in ("whole", "overtaken")])
+@pytest.mark.parametrize(
+    ("applied", "merged", "counts"), [([], [0, 1], True), ([0], [0, 1], False), ([0], [1], False), ([], [0, 0], False)]
+)
+def test_a_report_made_without_asking_counts_only_if_it_has_every_result_once(store, applied, merged, counts):
+    store.create("t", "r", [{"name": name, "lane": "main", "prompt_bytes": 0} for name in "ab"])
     results = [apply(ref, payload=ref.step) for ref in store.take_calls()]
-    store.run(results[2])
-    endings = [finish_offer(offer(*bundle), {"findings": {}}) for bundle in (results[:2], results[2:])]
-    assert store.batch(endings) == [True, False]
-    assert [(end["id"], end["findings"]) for end in store.ends] == [("whole", "1.1,2.1")]
+    store.batch([results[index] for index in applied])
+    assert store.run(finish_offer(offer(*(results[index] for index in merged)))) == counts
+    assert [end["findings"] for end in store.ends] == ["1.1,2.1"] * counts
 
 
 def test_a_copy_of_a_result_does_not_pass_for_the_one_that_is_missing(store):

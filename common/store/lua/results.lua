@@ -222,11 +222,11 @@ function results.stash(tenant, id, token, step_id, attempt, payload_place)
 end
 
 -- `list` has the results that are not yet applied, if any. With a `cause` the merge has failed; they must then be applied
--- first, for a retry to have them. True if this ended the run.
-function results.finish(tenant, id, token, list, report_place, counts, cause)
+-- first, for a retry to have them. A report that `is_unasked` was made from `list` alone. True if this ended the run.
+function results.finish(tenant, id, token, list, is_unasked, report_place, counts, cause)
     local review, report = records.review(tenant, id), enclosures.get(report_place)
     local last = review and review.token == token and last_steps(review, list)
-    if not last or (cause and #last > 0) then
+    if not last or (cause and #last > 0) or (is_unasked and review.result_bytes) then
         return false
     elseif cause then
         runs.finish(review, 'failed', cause)
