@@ -1,4 +1,4 @@
-"""A rollout from an earlier release, with both at work for a while. REVIEWFLEET_PREVIOUS names that release's program."""
+"""A rollout from an earlier release, whose program REVIEWFLEET_PREVIOUS names, with both at work for a while."""
 
 import os
 import subprocess
