@@ -7,11 +7,6 @@
 --
 -- The script may run when Redis is full: admission refuses new reviews long before, and accepted ones must finish.
 
--- A batch's records live until it ends, so collecting garbage each time the heap has doubled mostly marks them in vain.
--- The setting is the interpreter's, so a run ends by putting back the default.
-local DEFAULT_PAUSE_PERCENT = 200
-collectgarbage('setpause', 2 * DEFAULT_PAUSE_PERCENT)
-
 local call = redis.call
 local encode, decode, decode_some = cmsgpack.pack, cmsgpack.unpack, cmsgpack.unpack_limit
 local floor, min, max = math.floor, math.min, math.max

@@ -48,5 +48,4 @@ if is_loaded(outbox) then
     outbox.publish_notices()
 end
 enclosures.reply[1] = encode(reply)
-collectgarbage('setpause', DEFAULT_PAUSE_PERCENT)
 return enclosures.reply
