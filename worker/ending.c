@@ -171,6 +171,7 @@ void step_succeed(struct step *step, GBytes *payload)
         ending->result.place = plan_place(step->plan, step->grant->agent);
     step_prove_endpoint(step);
     note_ending(task);
+    task_vacate(task);
     ending_publish(task);
 }
 

@@ -3,7 +3,7 @@
 #include "common/role/dead_letters.h"
 
 enum {
-    /* Extractions and webhooks take no slot. The gate bounds them for the fleet or a tenant, and this for a worker. */
+    /* Extractions, webhooks and answers on their way to Kafka take no slot. */
     MAX_SLOTLESS_TASKS = 1000,
     /* Below the fifth that the autoscaler keeps free, so that a fleet of the right size always has some. */
     SPARE_PERCENT = 10,

@@ -79,6 +79,13 @@ static void task_free(struct task *task)
     g_free(task);
 }
 
+void task_vacate(struct task *task)
+{
+    const struct tasks *tasks = task->tasks;
+    if (g_hash_table_size(tasks->by_serial) - tasks->slots_taken < (size_t)task->step.config->worker.concurrency)
+        set_slot(task, false);
+}
+
 void task_release(struct task *task, const struct failure *failure)
 {
     const struct usage *usage = &task->step.usage;

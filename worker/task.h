@@ -79,5 +79,7 @@ void task_abort(struct task *task, enum task_abort why);
 
 /* For ending.c. */
 void task_stall(struct task *task);
+/* Frees the slot while the result gathers with others for Kafka, unless as many tasks as there are slots lack one. */
+void task_vacate(struct task *task);
 /* Lets go of the step and frees the task. `failure` may be NULL. */
 void task_release(struct task *task, const struct failure *failure);
