@@ -10,6 +10,7 @@ reviewfleet_package(msgpack msgpack-c msgpack)
 reviewfleet_package(rdkafka rdkafka)
 reviewfleet_package(ssl libssl)
 reviewfleet_package(yaml yaml-0.1)
+reviewfleet_package(zstd libzstd)
 
 # A folder includes only those above it.
 reviewfleet_library(base base PkgConfig::crypto PkgConfig::event PkgConfig::glib PkgConfig::jansson PkgConfig::msgpack
@@ -19,12 +20,12 @@ reviewfleet_library(config config review PkgConfig::yaml PkgConfig::curl)
 reviewfleet_embed(config default_plan_yaml config/default_plan.yaml)
 reviewfleet_library(net net config PkgConfig::curl PkgConfig::hiredis PkgConfig::microhttpd PkgConfig::rdkafka
     PkgConfig::ssl)
-reviewfleet_library(store store net PkgConfig::lz4)
+reviewfleet_library(store store net PkgConfig::lz4 PkgConfig::zstd)
 reviewfleet_library(role role store)
 
 # One script. Its modules go between begin.lua and finish.lua, and each uses only those before it.
-set(modules keys tokens formats upgrade sets enclosures records outbox allowance gate admission steps views ends runs results
-    claims reviews listing limits backlog sweep)
+set(modules keys tokens formats upgrade sets enclosures plans holdings records outbox allowance gate admission steps views
+    ends runs results claims reviews listing limits backlog sweep)
 set(script store/lua/begin.lua)
 foreach(name IN LISTS modules)
     file(CONFIGURE OUTPUT lua/${name} CONTENT "local ${name} = module(function(${name})\n")

@@ -37,7 +37,7 @@ void store_pack_run(GString *out, const struct context *context, const struct st
     store_end_opaque(out, start);
 }
 
-void store_pack_limit(GString *out, const char *key, int64_t limit)
+void store_pack_nonzero(GString *out, const char *key, int64_t limit)
 {
     if (limit)
         pack_integer(out, key, limit);

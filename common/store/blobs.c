@@ -6,14 +6,14 @@
 #include "common/base/delay_queue.h"
 #include "common/base/loop.h"
 #include "common/net/redis.h"
-#include "common/store/compress.h"
+#include "common/store/blob_codec.h"
 
 #define CHUNK_BYTES (1 * MIB)
 #define MAX_DELETIONS 4096
-#define COMPRESSED_SUFFIX ".lz4"
 
 struct blobs {
     struct redis *redis;
+    struct blob_codec *codec;
     struct delay_queue *refused; /* transfers that found the connection down, and must not call back at once */
     GHashTable *doomed;          /* keys whose deletion Redis has not confirmed */
 };
@@ -31,11 +31,6 @@ struct transfer {
     blob_read_fn *read;
     void *data;
 };
-
-static bool is_compressed(const char *key)
-{
-    return g_str_has_suffix(key, COMPRESSED_SUFFIX);
-}
 
 static void finish(struct transfer *transfer, enum blob_status status)
 {
@@ -100,15 +95,15 @@ static void on_chunk_written(void *data, const redisReply *reply)
     renew_expiry(transfer);
 }
 
-GBytes *blobs_stored_form(const char *key, GBytes *content)
+GBytes *blobs_stored_form(struct blobs *blobs, const char *key, GBytes *content)
 {
-    return is_compressed(key) ? compressed_new(slice_of_bytes(content)) : g_bytes_ref(content);
+    return blob_encode(blobs->codec, key, content);
 }
 
 void blobs_write(struct blobs *blobs, const char *key, GBytes *content, int64_t expiry_ms, blob_written_fn *written,
                  void *data)
 {
-    GBytes *source = blobs_stored_form(key, content);
+    GBytes *source = blobs_stored_form(blobs, key, content);
     struct transfer *transfer = g_new(struct transfer, 1);
     *transfer = (struct transfer){blobs,
                                   g_strdup(key),
@@ -163,13 +158,9 @@ static void on_compressed_read(void *data, const redisReply *reply)
         finish(transfer, reply && reply->type == REDIS_REPLY_NIL ? BLOB_MISSING : BLOB_UNAVAILABLE);
         return;
     }
-    size_t end = transfer->offset + transfer->size;
-    g_autofree char *start = g_malloc(MIN(end, SMALL_BLOB_BYTES));
-    bool is_whole = end <= SMALL_BLOB_BYTES && compressed_expand((struct slice){reply->str, reply->len}, start, end);
-    if (is_whole)
-        transfer->target =
-            transfer->offset ? g_memdup2(start + transfer->offset, transfer->size) : g_steal_pointer(&start);
-    finish(transfer, is_whole ? BLOB_OK : BLOB_MISSING);
+    transfer->target = blob_decode(transfer->blobs->codec, transfer->key, (struct slice){reply->str, reply->len},
+                                   transfer->offset, transfer->size);
+    finish(transfer, transfer->target ? BLOB_OK : BLOB_MISSING);
 }
 
 void blobs_read(struct blobs *blobs, const char *key, size_t offset, size_t size, blob_read_fn *read, void *data)
@@ -177,7 +168,7 @@ void blobs_read(struct blobs *blobs, const char *key, size_t offset, size_t size
     g_assert(size > 0);
     struct transfer *transfer = g_new(struct transfer, 1);
     *transfer = (struct transfer){blobs, g_strdup(key), offset, size, .read = read, .data = data};
-    if (is_compressed(key))
+    if (blob_is_compressed(key))
         send_words(transfer, (struct slice[]){slice_of("GET"), slice_of(key)}, 2, on_compressed_read);
     else
         read_chunk(transfer);
@@ -226,8 +217,7 @@ char *blobs_new_key(const struct config *config, const char *tenant, size_t size
 {
     char nonce[25];
     random_hex(nonce, sizeof nonce);
-    return g_strdup_printf("%s:blob:%zu:%s:%s%s", config->prefix, strlen(tenant), tenant, nonce,
-                           size <= SMALL_BLOB_BYTES ? COMPRESSED_SUFFIX : "");
+    return g_strdup_printf("%s:blob:%zu:%s:%s%s", config->prefix, strlen(tenant), tenant, nonce, blob_suffix(size));
 }
 
 struct blobs *blobs_new(struct event_base *loop, struct log *log, const struct config *config, struct problem *problem)
@@ -239,6 +229,7 @@ struct blobs *blobs_new(struct event_base *loop, struct log *log, const struct c
         g_free(blobs);
         return NULL;
     }
+    blobs->codec = blob_codec_new();
     blobs->refused = delay_queue_new(loop, 1, refuse);
     blobs->doomed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return blobs;
@@ -251,6 +242,7 @@ void blobs_free(struct blobs *blobs)
         refuse(transfer);
     delay_queue_free(blobs->refused);
     g_hash_table_unref(blobs->doomed);
+    blob_codec_free(blobs->codec);
     g_free(blobs);
 }
 

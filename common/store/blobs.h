@@ -30,7 +30,7 @@ enum blob_status {
 /* A key that no blob has yet, for one of `size` bytes. For g_free. Safe on any thread. */
 char *blobs_new_key(const struct config *config, const char *tenant, size_t size);
 /* What Redis keeps of `content` under that key. For g_bytes_unref. */
-GBytes *blobs_stored_form(const char *key, GBytes *content);
+GBytes *blobs_stored_form(struct blobs *blobs, const char *key, GBytes *content);
 
 typedef void blob_written_fn(void *data, enum blob_status status);
 void blobs_write(struct blobs *blobs, const char *key, GBytes *content, int64_t expiry_ms, blob_written_fn *written,

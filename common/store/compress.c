@@ -26,10 +26,11 @@ size_t compressed_plain_size(struct slice compressed)
     return MIN(GUINT32_FROM_LE(size), compressed.size * MAX_RATIO);
 }
 
-bool compressed_expand(struct slice compressed, char *out, size_t size)
+bool compressed_expand(struct slice compressed, char *out)
 {
-    if (size == 0 || size > MIN(compressed_plain_size(compressed), LZ4_MAX_INPUT_SIZE))
+    size_t size = compressed_plain_size(compressed);
+    if (size == 0 || size > LZ4_MAX_INPUT_SIZE)
         return false;
     struct slice block = slice_from(compressed, HEADER_BYTES);
-    return LZ4_decompress_safe_partial(block.data, out, (int)block.size, (int)size, (int)size) == (int)size;
+    return LZ4_decompress_safe(block.data, out, (int)block.size, (int)size) == (int)size;
 }

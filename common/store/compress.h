@@ -1,7 +1,7 @@
-/* compress.h: texts and reports as Redis keeps them: four bytes of size, little-endian, and an LZ4 block.
+/* compress.h: reports as Redis keeps them: four bytes of size, little-endian, and an LZ4 block.
  *
- * Redis's memory is what limits a fleet, and each byte of its log is written again whenever the log is compacted, which
- * costs about as much as compressing it once. Safe on any thread. */
+ * A report is small and is read again and again, so zstd's tables would cost more than they save. Safe on any thread.
+ */
 #pragma once
 
 #include "common/base/slice.h"
@@ -9,5 +9,5 @@
 GBytes *compressed_new(struct slice plain);
 
 size_t compressed_plain_size(struct slice compressed);
-/* Writes the first `size` bytes of the original. False if it has fewer, or is damaged. */
-bool compressed_expand(struct slice compressed, char *out, size_t size);
+/* `out` has room for that many bytes. False if it is damaged. */
+bool compressed_expand(struct slice compressed, char *out);

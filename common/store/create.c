@@ -87,42 +87,37 @@ static void on_blob_written(void *data, enum blob_status status)
     creation_free(creation);
 }
 
+/* In the order of `formats.unpack_submission`. */
 static void pack_submission(GString *out, const struct config *config, const struct submission *submission,
                             const char *blob_key)
 {
     const struct details *details = &submission->details;
-    bool has_details = details->name || details->instructions || details->callback_url || details->metadata.data;
     char nonce[NONCE_SIZE];
     random_hex(nonce, sizeof nonce);
-    const char *store = submission->context->store;
 
-    pack_map(out, 8 + (store != NULL) + (blob_key ? 2 : 1) + (details->callback_url != NULL) + has_details);
-    pack_text(out, "id", submission->id);
-    pack_text(out, "nonce", nonce);
-    pack_text(out, "digest", submission->digest);
-    pack_text(out, "plan", submission->plan->digest);
-    pack_integer(out, "deadline_ms", config->reviews.deadline_ms);
-    pack_bool(out, "is_text", submission->is_text);
-    pack_bool(out, "fits_one_call", submission->fits_one_call);
-    if (store)
-        pack_text(out, "store", store);
-    if (blob_key) {
-        pack_text(out, "blob", blob_key);
-        pack_integer(out, "blob_size", (int64_t)g_bytes_get_size(submission->document));
-    } else {
-        pack_text(out, "file_url", submission->file_url);
-    }
-    if (details->callback_url)
-        pack_bool(out, "has_callback", true);
+    size_t whole = store_begin_opaque(out, NULL);
+    pack_text(out, NULL, submission->id);
+    pack_text(out, NULL, nonce);
+    pack_text(out, NULL, submission->digest);
+    pack_text(out, NULL, submission->plan->digest);
+    pack_integer(out, NULL, config->reviews.deadline_ms);
+    pack_bool(out, NULL, submission->is_text);
+    pack_bool(out, NULL, submission->fits_one_call);
+    pack_text(out, NULL, submission->context->store);
+    pack_text(out, NULL, blob_key);
+    store_pack_nonzero(out, NULL, (int64_t)slice_of_bytes(submission->document).size);
+    pack_text(out, NULL, blob_key ? NULL : submission->file_url);
+    pack_bool(out, NULL, details->callback_url != NULL);
 
-    size_t start = store_begin_opaque(out, "context");
+    size_t start = store_begin_opaque(out, NULL);
     context_pack(submission->context, out);
     store_end_opaque(out, start);
-    if (has_details) {
-        start = store_begin_opaque(out, "details");
+    if (details->name || details->instructions || details->callback_url || details->metadata.data) {
+        start = store_begin_opaque(out, NULL);
         details_pack(details, out);
         store_end_opaque(out, start);
     }
+    store_end_opaque(out, whole);
 }
 
 void store_create(struct store *store, struct blobs *blobs, const struct config *config,
@@ -146,7 +141,7 @@ void store_create(struct store *store, struct blobs *blobs, const struct config 
     }
     send_creation(creation, false);
     if (size) {
-        g_autoptr(GBytes) stored = blobs_stored_form(blob_key, submission->document);
+        g_autoptr(GBytes) stored = blobs_stored_form(blobs, blob_key, submission->document);
         store_attach_blob(store, blob_key, stored, BLOB_EXPIRY_MS);
     }
 }

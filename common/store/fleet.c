@@ -10,9 +10,9 @@ enum {
 
 static void pack_rate_fields(GString *out, const struct rates *rates)
 {
-    store_pack_limit(out, "max_in_flight", rates->max_in_flight);
-    store_pack_limit(out, "requests_per_minute", rates->requests_per_minute);
-    store_pack_limit(out, "tokens_per_minute", rates->tokens_per_minute);
+    store_pack_nonzero(out, "max_in_flight", rates->max_in_flight);
+    store_pack_nonzero(out, "requests_per_minute", rates->requests_per_minute);
+    store_pack_nonzero(out, "tokens_per_minute", rates->tokens_per_minute);
 }
 
 static void pack_tenant_limits(GString *out, const char *key, const struct tenant *tenant)
@@ -20,7 +20,7 @@ static void pack_tenant_limits(GString *out, const char *key, const struct tenan
     pack_key(out, key);
     pack_map(out, RATE_FIELDS + 1);
     pack_rate_fields(out, &tenant->rates);
-    store_pack_limit(out, "weight", tenant->weight);
+    store_pack_nonzero(out, "weight", tenant->weight);
 }
 
 /* Tenants' limits are for endpoints, so our own lanes say what each tenant's share is. */
@@ -28,10 +28,10 @@ static void pack_own_lane(GString *out, const char *name, int64_t max_in_flight,
 {
     pack_key(out, name);
     pack_map(out, 2);
-    store_pack_limit(out, "max_in_flight", max_in_flight);
+    store_pack_nonzero(out, "max_in_flight", max_in_flight);
     pack_key(out, "share");
     pack_map(out, 1);
-    store_pack_limit(out, "max_in_flight", max_of_tenant);
+    store_pack_nonzero(out, "max_in_flight", max_of_tenant);
 }
 
 void store_configure(struct store *store, const struct config *config, bool replace)

@@ -29,11 +29,13 @@ static void read_verdict(const struct recipient *recipient, const struct reply *
 void admission_limits_pack(GString *out, const struct config *config, const char *tenant_id)
 {
     const struct tenant *tenant = config_tenant(config, tenant_id);
+    size_t start = store_begin_opaque(out, NULL);
     pack_map(out, 4);
-    store_pack_limit(out, "pending", config->admission.max_pending);
-    store_pack_limit(out, "bytes", config->admission.max_bytes);
-    store_pack_limit(out, "tenant_pending", tenant->max_pending);
-    store_pack_limit(out, "tenant_bytes", tenant->max_bytes);
+    store_pack_nonzero(out, "pending", config->admission.max_pending);
+    store_pack_nonzero(out, "bytes", config->admission.max_bytes);
+    store_pack_nonzero(out, "tenant_pending", tenant->max_pending);
+    store_pack_nonzero(out, "tenant_bytes", tenant->max_bytes);
+    store_end_opaque(out, start);
 }
 
 /* Two arguments. */

@@ -17,6 +17,7 @@ enum head_place {
     HEAD_BLOB_SIZE,
     HEAD_HAS_TEXT,
     HEAD_RARE = 20,
+    HEAD_COHORT,
 };
 
 enum step_place {
@@ -94,12 +95,12 @@ static void read_head(struct unpacked *owner, const msgpack_object *head, struct
     review->created_ms = g_ascii_strtoll(minted_us, NULL, 16) / 1000;
 }
 
-static void tally(struct unpacked *owner, const msgpack_object *step, struct agent_progress *agent)
+static void tally(struct unpacked *owner, const msgpack_object *step, const msgpack_object *usage,
+                  struct agent_progress *agent)
 {
     struct slice state = unpack_slice(unpack_item(step, STEP_STATE), NULL);
     unsigned starts = (unsigned)unpack_integer(unpack_item(step, STEP_STARTS), NULL);
     unsigned parts = (unsigned)unpack_integer(unpack_item(step, STEP_RARE), "part_count");
-    const msgpack_object *usage = unpack_item(step, STEP_USAGE);
     agent->calls++;
     agent->calls_done += slice_equals(state, "done");
     agent->attempts = MAX(agent->attempts, starts);
@@ -115,12 +116,21 @@ static void tally(struct unpacked *owner, const msgpack_object *step, struct age
         agent->status = "failed";
 }
 
+/* A cohort has one call of each agent that is not skipped. */
+static void tally_cohort(struct unpacked *owner, struct slice packed, struct agent_progress *agents, size_t count)
+{
+    const msgpack_object *cohort = packed.data ? unpack_inner(owner, packed) : NULL;
+    for (size_t i = 0, nth = 0; cohort && i < count; i++)
+        if (g_strcmp0(agents[i].status, "skipped") != 0)
+            tally(owner, cohort, unpack_item(unpack_item(cohort, STEP_USAGE), nth++), &agents[i]);
+}
+
 /* Absent if it is damaged. */
 static struct slice read_report(struct unpacked *owner, struct slice compressed)
 {
     size_t size = compressed_plain_size(compressed);
     char *findings = unpack_allocate(owner, size, 1);
-    return compressed_expand(compressed, findings, size) ? (struct slice){findings, size} : (struct slice){0};
+    return compressed_expand(compressed, findings) ? (struct slice){findings, size} : (struct slice){0};
 }
 
 static const char *agent_status(const struct review *review, const struct agent_progress *agent)
@@ -166,14 +176,16 @@ static void read_fields(struct unpacked *owner, msgpack_object_array fields, str
         } else if (slice_equals(name, "findings")) { /* as format 1 stored them */
             review->findings = value;
         } else if (slice_equals(name, "head")) {
-            read_head(owner, unpack_inner(owner, value), review);
+            const msgpack_object *head = unpack_inner(owner, value);
+            read_head(owner, head, review);
+            tally_cohort(owner, unpack_slice(unpack_item(head, HEAD_COHORT), NULL), agents, review->agent_count);
         } else if (slice_equals(name, "webhook")) {
             webhook_state = unpack_slice(unpack_item(unpack_inner(owner, value), STEP_STATE), NULL);
         } else {
             const msgpack_object *step = unpack_inner(owner, value);
             size_t place = (size_t)unpack_integer(unpack_item(step, STEP_AGENT), NULL);
             if (place >= 1 && place <= review->agent_count)
-                tally(owner, step, &agents[place - 1]);
+                tally(owner, step, unpack_item(step, STEP_USAGE), &agents[place - 1]);
         }
     }
     if (review_has_ended(review) && slice_equals(webhook_state, "done"))

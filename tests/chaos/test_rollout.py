@@ -1,6 +1,7 @@
 """A rollout from an earlier release, whose program REVIEWFLEET_PREVIOUS names, with both at work for a while."""
 
 import os
+import re
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,7 +18,7 @@ pytestmark = [
 ]
 
 
-HAS_FORMAT_1 = PREVIOUS and " 0.1." in subprocess.check_output([PREVIOUS, "--version"], text=True)
+HAS_EARLIER_FORMAT = PREVIOUS and re.search(r" 0\.[12]\.", subprocess.check_output([PREVIOUS, "--version"], text=True))
 
 
 @contextmanager
@@ -34,7 +35,7 @@ def start_previous(fleet, **settings):
     return *fleet.producers, *fleet.workers, *fleet.mergers
 
 
-@pytest.mark.skipif(HAS_FORMAT_1, reason="the earlier release cannot read what this one stores")
+@pytest.mark.skipif(bool(HAS_EARLIER_FORMAT), reason="the earlier release cannot read what this one stores")
 @pytest.mark.parametrize("old_role", ["producer", "worker", "merger"])
 def test_one_role_of_the_earlier_release_works_with_the_others_of_this(fleet, endpoint, old_role):
     endpoint.behave = lambda call: findings({"message": f"From {call.agent}.", "quote": call.agent})
@@ -49,7 +50,7 @@ def test_one_role_of_the_earlier_release_works_with_the_others_of_this(fleet, en
     assert fleet.topic("dead").messages() == []
 
 
-@pytest.mark.skipif(not HAS_FORMAT_1, reason="the earlier release stores what this one does")
+@pytest.mark.skipif(not HAS_EARLIER_FORMAT, reason="the earlier release stores what this one does")
 def test_a_rollout_loses_nothing_and_repeats_only_the_calls_of_a_worker_that_dies(fleet, endpoint):
     endpoint.behave = lambda call: HOLD
     old_producer, old_worker, old_merger = start_previous(fleet)

@@ -21,7 +21,8 @@ SETTINGS = {
         "small": {
             "checks": [{"id": "C1", "text": "Liability is capped."}],
             "agents": {"first": {"prompt": "One."}, "dynamic": {"choose": "Choose.", "prompt": "Two."}},
-        }
+        },
+        "pair": {"agents": {"first": {"prompt": "One."}, "second": {"prompt": "Two."}}},
     },
 }
 TEXT = "第一条 Payment is due within 90 days."
@@ -42,11 +43,15 @@ def to_text(data):
 def record(fleet, endpoint):
     """Reviews in every lasting state. The recording's prefix is the fleet's, since records name keys."""
     endpoint.behave = lambda call: Reply(400) if (call.review, call.stage) == ("failed", 2) else answer(call)
-    api = fleet.configure(**SETTINGS).start().api.as_tenant("171", user="9001", store="3")
+    api = fleet.configure(**SETTINGS).start(mergers=0).api.as_tenant("171", user="9001", store="3")
+    api.submit(TEXT, id="together", plan="pair")
+    fleet.topic("results").wait(2)
+    fleet.add("merger")
+    api.wait("together")
     for review_id in ENDED[:2]:
         api.review(TEXT, id=review_id, plan="small", name="合同", metadata={"order": 2**62})
     api.wait(api.upload("contract.txt", TEXT.encode(), id=ENDED[2], plan="small")["id"])
-    views = {review_id: api.get(review_id) for review_id in ENDED}
+    views = {review_id: api.get(review_id) for review_id in ["together", *ENDED]}
 
     endpoint.behave = lambda call: HOLD
     api.submit(TEXT, id="reported", plan="small")
@@ -92,7 +97,7 @@ def test_a_recording_opens_and_its_reviews_go_on(fleet, endpoint, path):
     for review_id, expected in recording["views"].items():
         assert holds(api.get(review_id), expected), review_id
         assert api.request("GET", api.path(review_id, "/text")).data.decode() == TEXT
-    assert len(api.request("GET", "/v1/reviews?store=3").json()["reviews"]) == len(ENDED + UNENDED)
+    assert len(api.request("GET", "/v1/reviews?store=3").json()["reviews"]) == len(recording["views"]) + len(UNENDED)
 
     api.retry("failed")
     for review_id in ["failed", *UNENDED]:

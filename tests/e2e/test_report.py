@@ -83,6 +83,31 @@ def test_each_agent_has_its_model_tokens_and_cost(fleet, endpoint):
     assert [(f["agents"], f["rules"], f["message"]) for f in report["findings"]] == [(apis, ["made-up"], "a\ufffdb")]
 
 
+def test_agents_that_go_together_each_have_their_own_progress_and_usage(fleet, endpoint):
+    names = ["a", "bb", "ccc"]
+    agents = {name: {"prompt": "Read it."} for name in names}
+    plan = {"agents": {"a": agents["a"], "idle": {"prompt": "No rules.", "needs": "rules"}, **agents}}
+    endpoint.behave = lambda call: HOLD
+    review_id = fleet.configure(plans={"trio": plan}).start(workers=0, mergers=0).api.submit(plan="trio")["id"]
+
+    def shown(field):
+        return [fleet.api.get(review_id)["agents"][name][field] for name in names]
+
+    assert shown("status") == ["queued"] * 3
+    fleet.add("worker")
+    calls = endpoint.wait_for_calls(3)
+    assert (shown("status"), shown("attempts")) == (["running"] * 3, [1] * 3)
+
+    for call in reversed(calls):
+        call.release(findings() | {"model": call.agent, "usage": {"input_tokens": len(call.agent), "output_tokens": 1}})
+    fleet.topic("results").wait(3)
+    fleet.add("merger")
+    report = fleet.api.wait(review_id)
+    assert (shown("status"), shown("model")) == (["completed"] * 3, names)
+    assert [usage["input_tokens"] for usage in shown("usage")] == [1, 2, 3]
+    assert report["agents"]["idle"]["status"] == "skipped"
+
+
 def test_every_labelled_passage_is_located(fleet, endpoint):
     folder = shared("contracts")
     fleet.configure(plans=ONE_AGENT).start()

@@ -10,7 +10,7 @@ def test_an_upload_is_deleted_once_it_is_extracted(fleet, redis):
     review = api.wait(api.upload("contract.txt", b"\xef\xbb\xbfPayment is due.\r\n")["id"])
     assert review["status"] == "completed"
     [blob] = redis.keys("*:blob:*")
-    stored = redis.client.get(blob)  # LZ4 leaves so short a text as it is, after a header
+    stored = redis.client.get(blob)  # zstd leaves so short a text as it is, after a header
     assert b"Payment is due." in stored and b"\r" not in stored and b"\xef\xbb\xbf" not in stored
     assert redis.client.ttl(blob) == -1
 

@@ -4,19 +4,26 @@ from dataclasses import dataclass, field
 
 from scripts import Ref, unpack
 
-AGENTS = {"1": "rule", "2": "extra", "3": "dynamic"}
+
+def agent_of(agents, step):
+    return agents[int(step[0]) - 1]
+
+
+def is_choosing(agents, step):
+    return agent_of(agents, step).get("chooses") and step.count(".") == 1
 
 
 @dataclass
 class Review:
     token: str
+    agents: list
     run: int = 1
     status: str | None = None  # until the run has ended
     failed_agent: str | None = None
     findings: dict = field(default_factory=dict)  # of the steps that are done
     late: dict = field(default_factory=dict)
     gaps: set = field(default_factory=set)
-    expected_steps: int = len(AGENTS)
+    second_stages: int = 0
     attempts: dict = field(default_factory=dict)  # step -> the attempt that is being paid for
 
     def is_open(self, step):
@@ -24,16 +31,17 @@ class Review:
 
     @property
     def is_mergeable(self):
-        return len(self.findings) + len(self.gaps) == self.expected_steps
+        return len(self.findings) + len(self.gaps) == len(self.agents) + self.second_stages
 
     def succeed(self, step, payload):
-        self.findings[step] = None if step == "3.1" else payload
-        if step == "3.1" and payload:
-            self.expected_steps += (len(unpack(payload)) + 1) // 2
+        self.findings[step] = None if is_choosing(self.agents, step) else payload
+        if is_choosing(self.agents, step) and payload:
+            self.second_stages += (len(unpack(payload)) + 1) // 2
 
 
 class Reference:
-    def __init__(self):
+    def __init__(self, agents):
+        self.agents = agents
         self.reviews = {}
         self.outcomes = {}  # run token -> (status, the agent that failed first)
         self.holdings = {}  # (worker, serial) -> Ref
@@ -58,7 +66,7 @@ class Reference:
             assert reply["review"]["token"] == self.reviews[tenant, new["id"]].token
         elif reply["verdict"] != "unavailable":  # a repeat, after a delete took its text
             assert reply["verdict"] == "ok"
-            self.reviews[tenant, new["id"]] = Review(reply["review"]["token"])
+            self.reviews[tenant, new["id"]] = Review(reply["review"]["token"], self.agents)
 
     def _get(self, reply, tenant, _stores, review_id, _steps):
         review, view = self.reviews.get((tenant, review_id)), reply.get("review")
@@ -96,6 +104,11 @@ class Reference:
             self.claimable.discard((ref.token, ref.step))
             review.attempts[ref.step] = ref.attempt
             self.holdings[worker, serial] = ref
+
+    def _claim_together(self, grants, refs, worker, first_serial):
+        for serial, (grant, ref) in enumerate(zip(grants, refs, strict=bool(grants)), first_serial):
+            assert not grant or grant["agent"] == agent_of(self.agents, ref.step)["name"]
+            self._claim(grant, ref.tenant, None, ref.fields(), worker, serial)
 
     def _reclaim(self, kept, tenant, context, fields, worker, serial):
         if kept and (worker, serial) not in self.holdings:
@@ -139,8 +152,8 @@ class Reference:
             del review.attempts[ref.step]
             if result["outcome"] == "failed":
                 review.gaps.add(ref.step)
-                if ref.step != "2.1":
-                    self._end(review, "failed", AGENTS[ref.step[0]])
+                if not (agent := agent_of(self.agents, ref.step)).get("optional"):
+                    self._end(review, "failed", agent["name"])
 
     def _offer(self, reply, tenant, context, *results):
         for result in [] if isinstance(reply, dict) else results:

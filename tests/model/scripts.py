@@ -16,9 +16,13 @@ START_MS = 1_800_000_000_000
 FAILED = -1
 HEAD = ["version", "status", "run", "token"]
 STEP = ["state", "agent", "starts", "usage"]
-GRANT = ["kind", "lane", "attempts_used"]
+SUBMISSION = ["id", "nonce", "digest", "plan", "deadline_ms", "is_text", "fits_one_call", "store", "blob", "blob_size"]
+SUBMISSION += ["file_url", "has_callback", "context", "details"]
+GRANT = ["kind", "lane", "attempts_used", "waited_ms", "is_probe", "agent"]
+HEAD_RARE, HEAD_COHORT = 20, 21
 
 ONE_AGENT = [{"name": "solo", "lane": "main", "prompt_bytes": 0}]
+LIKE_AGENTS = [{"name": name, "lane": "main", "prompt_bytes": 0} for name in ("rule", "extra", "dynamic")]
 MIXED_AGENTS = [
     {"name": "rule", "lane": "main", "prompt_bytes": 0},
     {"name": "extra", "lane": "other", "prompt_bytes": 0, "optional": True},
@@ -82,6 +86,10 @@ def claim(ref, worker, serial, name="claim"):
     return [name, ref.tenant, context_of(ref.tenant), ref.fields(), worker, serial]
 
 
+def claim_together(refs, worker, first_serial):
+    return ["claim_together", refs, worker, first_serial]
+
+
 def release(worker, serial, kind="reported", tokens=0, trouble=None):
     return ["release", worker, serial, kind, tokens, trouble]
 
@@ -105,8 +113,9 @@ def finish_offer(operation, merge=None):
     return ["finish", tenant, results[0]["review"], results[0]["token"], report, *results]
 
 
-def published(ref):
-    return ["published", ref.tenant, ref.review, ref.token, [ref.step, ref.attempt]]
+def published(*refs):
+    messages = [value for ref in refs for value in (ref.step, ref.attempt)]
+    return ["published", refs[0].tenant, refs[0].review, refs[0].token, messages]
 
 
 def finish(merge):
@@ -138,12 +147,17 @@ def to_wire(operation, enclose):
         return [result["step"], result["attempt"], result["outcome"], usage, enclose(payload), *setback]
 
     name, *arguments = operation
-    if name == "claim":
+    if name == "create":
+        tenant, new, limits, *plan = arguments
+        arguments = [tenant, b"".join(pack(new.get(field)) for field in SUBMISSION), pack(limits), *plan]
+    elif name == "retry":
+        arguments[5] = pack(arguments[5])
+    elif name == "claim":
         tenant, context, fields, worker, serial = arguments
         arguments = [*run_of(tenant, context, fields), worker, [fields["step"], fields["attempt"], serial]]
     elif name == "claim_together":
-        worker, *refs = arguments
-        wanted = [value for serial, ref in enumerate(refs) for value in (ref.step, ref.attempt, serial)]
+        refs, worker, first = arguments
+        wanted = [value for serial, ref in enumerate(refs, first) for value in (ref.step, ref.attempt, serial)]
         name, arguments = (
             "claim",
             [*run_of(refs[0].tenant, context_of(refs[0].tenant), refs[0].fields()), worker, wanted],
@@ -162,10 +176,10 @@ def to_wire(operation, enclose):
     return b"".join(map(pack, [name, len(arguments), *arguments]))
 
 
-def read_record(names, packed):
+def read_record(names, packed, rare_at=-1):
     """The start of a record's list by name, and the map at its end."""
     values = unpack(packed)
-    named = dict(zip(names, values, strict=False)) | (values[-1] or {})
+    named = dict(zip(names, values, strict=False)) | (values[rare_at] or {})
     return {name: value for name, value in named.items() if value is not False}
 
 
@@ -174,12 +188,21 @@ def read_view(view, enclosures):
     fields = {name.decode(): value for name, value in pairs(enclosures[view["fields"]]).items() if value}
     steps = {name: read_record(STEP, value) for name, value in fields.items() if name[0].isdigit()}
     texts = {"context": as_text(fields["context"]), "findings": as_text(fields.get("report", b""))}
-    return read_record(HEAD, fields["head"]) | view | texts | {"steps": steps, "timeline": view.get("steps")}
+    cohort = [read_record(STEP, opaque(packed)) for packed in unpack(fields["head"])[HEAD_COHORT:]]
+    more = {"steps": steps, "cohort": cohort[0] if cohort else None, "timeline": view.get("steps")}
+    return read_record(HEAD, fields["head"], HEAD_RARE) | view | texts | more
 
 
 def read_merge(merge, enclosures):
     results = pairs(list(map(as_text, enclosures[merge["results"]]))) if merge["results"] else {}
     return merge | {"findings": {step: findings for step, findings in results.items() if step[0].isdigit()}}
+
+
+def read_grants(reply):
+    """One for each call, or False."""
+    grants = [grant and dict(zip(GRANT, grant, strict=False)) for grant in reply[1:]]
+    is_cohorts = grants[0] and isinstance(grants[0]["agent"], list)
+    return [grants[0] | {"agent": name} for name in grants[0]["agent"]] if is_cohorts else grants
 
 
 def read_reply(name, reply, enclosures):
@@ -188,7 +211,9 @@ def read_reply(name, reply, enclosures):
     if name == "offer" and isinstance(reply, dict):
         return read_merge(reply, enclosures)
     if name == "claim" and reply:
-        return reply[1] and dict(zip(GRANT, reply[1], strict=False))
+        return read_grants(reply)[0]
+    if name == "claim_together":
+        return read_grants(reply) if reply else []
     if isinstance(reply, dict) and "review" in reply:
         return reply | {"review": read_view(reply["review"], enclosures)}
     return reply

@@ -3,16 +3,15 @@ workers freeze and die, all as one seed says."""
 
 import itertools
 import random
+from collections import Counter
 from dataclasses import dataclass, field
 
 import scripts
-from reference import Reference
-from scripts import MIXED_AGENTS, pack
+from reference import Reference, agent_of, is_choosing
+from scripts import pack
 
 # "1:1" with "x", and "1" with "1:x", would be one key if tenant and id were simply joined.
 NAMES = [(tenant, review_id) for tenant in ("1", "1:1", "2034250086314766337") for review_id in ("x", "1:x", "7")]
-MAX_IN_FLIGHT = 4
-TENANT_MAX_IN_FLIGHT = 3
 
 
 @dataclass
@@ -25,21 +24,21 @@ class Worker:
 
 
 class Simulation:
-    def __init__(self, store, seed):
-        self.store = store.configure(
-            main={"max_in_flight": MAX_IN_FLIGHT}, tenant={"max_in_flight": TENANT_MAX_IN_FLIGHT}
-        )
+    def __init__(self, store, seed, agents, limit, tenant_limit):
+        self.store = store.configure(main={"max_in_flight": limit}, tenant={"max_in_flight": tenant_limit})
+        self.agents, self.limit, self.tenant_limit = agents, limit, tenant_limit
         self.random = random.Random(seed)
-        self.reference = Reference()
+        self.reference = Reference(agents)
         self.names = (f"worker-{number}" for number in itertools.count())
         self.workers = [Worker(next(self.names)) for _ in range(3)]
         self.calls, self.results = [], []  # Kafka
         self.announced = set()
+        self.cohorts = Counter()  # by the state that they were seen in
         self.batch = []
         self.has_faults = True
 
     def run(self, actions):
-        work = [self.claim] * 8 + [self.end_call] * 6 + [self.apply] * 8 + [self.tick] * 3
+        work = [self.claim] * 8 + [self.end_calls] * 6 + [self.apply] * 8 + [self.tick] * 3
         callers = [self.submit] * 3 + [self.look] * 2 + [self.retry]
         upsets = [self.cancel, self.delete, self.freeze, self.kill, self.hand_back, self.lose_topics]
         for _ in range(actions):
@@ -55,7 +54,7 @@ class Simulation:
         for worker in self.workers:
             worker.frozen = False
         for _ in range(400):
-            for action in [self.tick, *[self.claim] * len(self.calls), *[self.end_call] * 12]:
+            for action in [self.tick, *[self.claim] * len(self.calls), *[self.end_calls] * 12]:
                 action()
             while self.results:
                 self.apply()
@@ -89,11 +88,13 @@ class Simulation:
             self.reference.observe(operation, reply)
         for end in self.store.ends:
             self.reference.check_end(end)
-        in_main = [ref.tenant for ref in self.reference.holdings.values() if not ref.step.startswith("2.")]
+        views = [reply["review"] for reply in replies if isinstance(reply, dict) and "review" in reply]
+        self.cohorts.update(view["cohort"]["state"] for view in views + self.store.ends if view["cohort"])
+        in_main = [ref.tenant for ref in self.reference.holdings.values() if self.lane_of(ref) == "main"]
         # A worker that was taken for dead may keep a call whose permit has gone to another.
         allowance = len(self.reference.doubted & self.reference.holdings.keys())
-        assert len(in_main) <= MAX_IN_FLIGHT + allowance
-        assert max(map(in_main.count, in_main), default=0) <= TENANT_MAX_IN_FLIGHT + allowance
+        assert len(in_main) <= self.limit + allowance
+        assert max(map(in_main.count, in_main), default=0) <= self.tenant_limit + allowance
         outbox = self.store.take_calls(), self.store.ends, self.store.merges
         self.store.ends, self.store.merges = [], []
         return replies, outbox
@@ -107,9 +108,11 @@ class Simulation:
         for (_, on_reply), reply in zip(batch, replies, strict=True):
             if on_reply:
                 on_reply(reply)
-        for ref in self.surviving(calls):
-            self.calls.append(ref)
-            self.send_unless_lost(scripts.published(ref))
+        for _, group in itertools.groupby(self.surviving(calls), lambda ref: ref.token):
+            refs = list(group)
+            self.calls += refs
+            for delivered in [[ref] for ref in refs] if self.happens(0.2) else [refs]:
+                self.send_unless_lost(scripts.published(*delivered))
         for end in self.surviving(ends):
             self.announced.add(end["token"])
             self.send_unless_lost(scripts.announced(end))
@@ -130,10 +133,13 @@ class Simulation:
     def some_worker(self):
         return self.random.choice([worker for worker in self.workers if not worker.frozen] or self.workers)
 
+    def lane_of(self, ref):
+        return agent_of(self.agents, ref.step)["lane"]
+
     # Callers
 
     def submit(self):
-        self.send(self.store.creation(*self.random.choice(NAMES), MIXED_AGENTS))
+        self.send(self.store.creation(*self.random.choice(NAMES), self.agents))
 
     def on_some_review(self, name, *arguments):
         tenant, review_id = self.random.choice(NAMES)
@@ -158,23 +164,33 @@ class Simulation:
         if not self.calls:
             return
         worker, ref = self.some_worker(), self.consume(self.calls)
-        serial = next(worker.serials)
+        siblings = [other for other in self.calls if other.token == ref.token and other != ref]
+        siblings = siblings if self.random.random() < 0.7 else []
+        for other in siblings:
+            self.calls.remove(other)
+        wanted = {next(worker.serials): each for each in sorted([ref, *siblings], key=lambda each: each.step)}
 
-        def on_reply(grant):
-            worker.claiming.discard(serial)
-            if grant:
-                worker.running[serial] = ref
-            elif worker not in self.workers:
-                self.calls.append(ref)  # it died before it could commit
+        def on_reply(grants):
+            worker.claiming -= wanted.keys()
+            for (serial, each), grant in itertools.zip_longest(wanted.items(), grants):
+                if grant:
+                    worker.running[serial] = each
+                elif worker not in self.workers:
+                    self.calls.append(each)  # it died before it could commit
 
-        worker.claiming.add(serial)
-        self.send(scripts.claim(ref, worker.name, serial), on_reply)
+        worker.claiming |= wanted.keys()
+        self.send(scripts.claim_together(list(wanted.values()), worker.name, min(wanted)), on_reply)
 
-    def end_call(self):
+    def end_calls(self):
         worker = self.some_worker()
         if not worker.running:
             return
-        serial = self.random.choice(list(worker.running))
+        serial, ref = self.random.choice(list(worker.running.items()))
+        of_run = [each for each, other in worker.running.items() if other.token == ref.token]
+        for each in of_run if self.random.random() < 0.5 else [serial]:
+            self.end_call(worker, each)
+
+    def end_call(self, worker, serial):
         ref, trouble = worker.running.pop(serial), None
         if self.happens(0.15):
             result = scripts.apply(ref, "failed")
@@ -183,14 +199,14 @@ class Simulation:
         elif self.happens(0.05):
             result = scripts.apply(ref, "postponed")
             trouble = {"outage": self.happens(0.5), "code": "away", "message": "away", "wait_ms": 0}
-        elif ref.step == "3.1":
+        elif is_choosing(self.agents, ref.step):
             result = scripts.apply(ref, payload=pack(["a", "b", "c"][: self.random.randrange(4)]))
         else:
             result = scripts.apply(ref, payload=f"{ref.step}/{ref.attempt}")
         self.results.append(result)
         self.send(scripts.release(worker.name, serial, trouble=trouble))
         if not trouble:
-            self.send(["resume", "other" if ref.step == "2.1" else "main"])
+            self.send(["resume", self.lane_of(ref)])
 
     def hand_back(self):
         worker = self.some_worker()
@@ -236,7 +252,7 @@ class Simulation:
             return
         bundle = [self.consume(self.results)]
         for other in [other for other in self.results if other[3]["token"] == bundle[0][3]["token"]]:
-            if self.random.random() < 0.7:
+            if self.random.random() < 0.8:
                 self.results.remove(other)
                 bundle.append(other)
         offer = scripts.offer(*bundle)
@@ -251,7 +267,12 @@ class Simulation:
             elif isinstance(merge, dict):
                 self.send(scripts.finish_offer(offer, merge), on_finished)
 
-        self.send(offer, on_reply)
+        answered = sorted(result["step"] for *_, result in bundle if result["outcome"] == "done")
+        is_whole = answered == ["1.1", "2.1", "3.1"] and len(bundle) == 3 and not is_choosing(self.agents, "3.1")
+        if is_whole:
+            self.send(scripts.finish_offer(offer), on_finished)
+        else:
+            self.send(offer, on_reply)
 
     def tick(self):
         self.flush()

@@ -9,6 +9,7 @@ from scripts import (
     announced,
     apply,
     claim,
+    claim_together,
     finish,
     finish_offer,
     offer,
@@ -44,9 +45,9 @@ def test_steps_that_are_claimed_together_are_granted_one_by_one(store):
     store.create("t", "r", MIXED_AGENTS)
     rule, extra, dynamic = store.take_calls()
     assert store.run(claim(extra, "v", 1))
-    together = ["claim_together", "w", rule, extra, rule, dynamic]
+    together = claim_together([rule, extra, rule, dynamic], "w", 0)
     first, again = store.batch([together, together])
-    assert [grant and grant[5] for grant in first[1:]] == ["rule", False, False, "dynamic"]
+    assert [grant and grant["agent"] for grant in first] == ["rule", False, False, "dynamic"]
     assert first == again
     assert sorted(store.run(["list_holdings", "w"])) == [0, 3]
 
@@ -285,11 +286,16 @@ def offered(store):
     return last, offer(*last)
 
 
+def contents(client):
+    """A dump of a hash has its fields in any order."""
+    return {key: (client.hgetall if client.type(key) == b"hash" else client.dump)(key) for key in client.scan_iter()}
+
+
 def test_the_last_results_count_only_together_with_the_report(store, client):
     _, operation = offered(store)
-    before = {key: client.dump(key) for key in client.scan_iter()}
+    before = contents(client)
     merge = store.run(operation)
-    assert {key: client.dump(key) for key in client.scan_iter()} == before
+    assert contents(client) == before
     assert store.batch([finish_offer(operation, merge)] * 2) == [True, False]
     view = store.get("t", "r")
     assert (view["findings"], view["steps"]["3.1"]["usage"]) == ("1.1,2.1,3.1", [10, 1, 0])

@@ -1,6 +1,6 @@
-"""What format 1 stored only in passing, which the recording of a fleet at rest does not have.
+"""What earlier formats need beyond the recordings of a fleet at rest.
 
-under-way-1.json is a Redis as that format's script left it. Worker "w" holds the call of "running". "late" has failed,
+under-way-1.json is a Redis as format 1's script left it. Worker "w" holds the call of "running". "late" has failed,
 and its second agent answered afterwards. "deleted" is erased, and its end has yet to be announced.
 """
 
@@ -12,6 +12,10 @@ import pytest
 from scripts import LEASE_MS, Scripts, announced, claim, pack, release, unpack
 
 from support import ROOT
+
+# What each format calls these, in the fleet's record.
+LAST_SWEEP = {1: "swept_at", 2: "last_sweep"}
+PAUSE_END = {1: "paused_until", 2: "resumes_at"}
 
 
 @pytest.fixture
@@ -54,29 +58,36 @@ def test_a_late_result_and_a_history_are_kept(store):
     assert store.client.hget("p:results:1:t:late", "2.1") == b"paid for"
 
 
-def test_the_sweep_and_the_gate_of_format_1_are_shut_out(store, client):
-    store.configure()
+@pytest.fixture(params=[1, 2], ids="format {}".format)
+def earlier(request, client):
+    """The number of a format, whose fleet's record is then all that Redis has."""
+    recording = json.loads((ROOT / f"tests/fixtures/format-{request.param}-1.json").read_text())
+    client.restore("p:fleet", 0, base64.b64decode(recording["keys"][f"{recording['prefix']}:fleet"]))
+    return request.param
+
+
+def test_the_sweep_and_the_gate_of_an_earlier_format_are_shut_out(earlier, client):
+    store = Scripts(client).configure()
     fleet = unpack(client.get("p:fleet"))
     assert fleet["format"] == 1, "its workers must go on beating"
-    assert isinstance(fleet["swept_at"], str), "its sweep must fail to subtract this"
-    assert fleet["lanes"]["main"]["paused_until"] == math.inf, "its gate must take no step out of line"
-    store.create("t", "new")
+    assert isinstance(fleet[LAST_SWEEP[earlier]], str), "its sweep must fail to subtract this"
+    assert fleet["lanes"]["main"][PAUSE_END[earlier]] == math.inf, "its gate must take no step out of line"
+
+
+def test_a_pause_is_kept(earlier, client):
+    store = Scripts(client)
+    fleet = unpack(client.get("p:fleet"))
+    fleet["lanes"]["main"][PAUSE_END[earlier]] = store.now_ms + 1000
+    client.set("p:fleet", pack(fleet))
+    store.configure().create("t", "new")
+    assert store.calls == []
+    store.sweep(1000)
     assert store.run(claim(store.take_calls()[0], "v", 1))
 
 
-def test_a_pause_is_kept(store, client):
-    fleet = unpack(client.get("p:fleet"))
-    fleet["lanes"]["main"]["paused_until"] = store.now_ms + 1000
-    client.set("p:fleet", pack(fleet))
-    store.create("t", "new")
-    assert store.calls == []
-    store.sweep(1000)
-    assert [ref.review for ref in store.calls] == ["new"]
-
-
-def test_a_look_at_the_backlog_leaves_a_fleet_of_format_1_at_work(store, client):
+def test_a_look_at_the_backlog_leaves_an_earlier_fleet_at_work(earlier, client):
     before = client.get("p:fleet")
-    assert store.lane()["running"] == 1
+    assert Scripts(client).lane()["queued"] > 0
     assert client.get("p:fleet") == before
 
 

@@ -36,9 +36,12 @@ local function exceeds(total, own, added, limit)
     return total + added > limit or (total >= 0.9 * limit and own >= 0.1 * limit)
 end
 
--- `limits` are the caller's: {pending, bytes, tenant_pending, tenant_bytes}, each absent if it is off.
-function admission.refusal(tenant_id, bytes, limits)
-    local tenant = records.tenant(tenant_id)
+local unpacked_limits = {}
+
+-- The limits are the caller's: {pending, bytes, tenant_pending, tenant_bytes}, each absent if it is off.
+function admission.refusal(tenant_id, bytes, packed_limits)
+    local tenant, limits = records.tenant(tenant_id), unpacked_limits[packed_limits] or decode(packed_limits)
+    unpacked_limits[packed_limits] = limits
     if tenant.pending >= (limits.tenant_pending or 1 / 0) or tenant.bytes + bytes > (limits.tenant_bytes or 1 / 0) then
         return 'tenant_full'
     end

@@ -36,11 +36,30 @@ local function guarded(action, ...)
     return ok
 end
 
+-- Lua sizes a table by its constructor, and growing one costs several times as much as making it.
+local function room_for_4()
+    return { _ = nil, _ = nil, _ = nil, _ = nil }
+end
+
 -- `unpack` fails near 8,000 values.
 local function call_in_chunks(command, key, words, count)
     for first = 1, count, 2000 do
         call(command, key, unpack(words, first, min(first + 1999, count)))
     end
+end
+
+-- Applies `changes` to a hash: a field that is false there is removed.
+local function write_hash(key, changes)
+    local kept, count, removed = {}, 0, {}
+    for field, value in pairs(changes) do
+        if value then
+            kept[count + 1], kept[count + 2], count = field, value, count + 2
+        else
+            removed[#removed + 1] = field
+        end
+    end
+    call_in_chunks('HSET', key, kept, count)
+    call_in_chunks('HDEL', key, removed, #removed)
 end
 
 -- A module whose loading fails stays unloaded, so that each use of it fails with the same cause.

@@ -13,16 +13,7 @@ local function take(review, step, worker, serial, attempt, is_doubted)
     end
     step.state, step.worker, step.serial, step.claimed_attempt = 'running', worker, serial, attempt
     step.due, step.suspect_since = nil, nil
-    records.set_holding(worker, serial, {
-        tenant = review.tenant,
-        review = review.id,
-        token = review.token,
-        step = step.id,
-        lane = step.lane,
-        tokens = step.tokens,
-        since = now,
-        is_doubted = is_doubted,
-    })
+    holdings.set(worker, serial, step.size, formats.pack_holding(review, step, now, is_doubted))
     if review.status == 'queued' then
         review.status = 'running'
         records.change(review)
@@ -36,10 +27,11 @@ end
 
 -- In the order of `enum grant_place`, in steps.c.
 local function grant(review, step)
+    local agent = step.size > 1 and plans.opening(review.plan).names
+        or step.agent and plans.get(review.plan).agents[step.agent].name
     return {
         steps.kind(step), step.lane, step.attempts_used or 0, now - step.since, step.is_probe or false,
-        step.agent and records.plan(review.plan).agents[step.agent].name or false,
-        step.checks or false, step.part, step.part_number, step.part_count,
+        agent or false, step.checks or false, step.part, step.part_number, step.part_count,
     }
 end
 
@@ -64,12 +56,25 @@ local function claim(review, step, attempt, worker, serial)
     return true
 end
 
+local function has_consecutive_serials(wanted)
+    for i = 6, #wanted, 3 do
+        if wanted[i] ~= wanted[i - 3] + 1 then
+            return false
+        end
+    end
+    return true
+end
+
 -- `wanted` has a step's id, its attempt and a serial, in turn. The reply has the brief, and then a grant or false for
--- each.
+-- each, or one for a whole cohort.
 function claims.claim(tenant, id, token, run, context, worker, wanted)
     local review = runs.find(tenant, id, token, run, context)
     if not review then
         return false
+    end
+    local cohort = has_consecutive_serials(wanted) and steps.named_cohort(review, wanted, 3)
+    if cohort and not gate.turns_back(cohort) and claim(review, cohort, wanted[2], worker, wanted[3]) then
+        return { brief(review), grant(review, cohort) }
     end
     local reply = { brief(review), nil, nil, nil, nil }
     for i = 1, #wanted / 3 do
@@ -83,7 +88,7 @@ end
 function claims.reclaim(tenant, id, token, run, context, step_id, attempt, worker, serial)
     local review = runs.find(tenant, id, token, run, context)
     local step = review and records.step(review, step_id)
-    if records.holding(worker, serial) then
+    if holdings.get(worker, serial) then
         return runs_under(step, worker, serial) and true
     elseif not step or not steps.is_open(step) then
         return false
@@ -101,14 +106,21 @@ end
 
 -- Frees a holding's permit, and returns its lane.
 local function let_go(worker, serial, holding)
-    records.set_holding(worker, serial, false)
+    holdings.set(worker, serial, 1, false)
     return gate.count_running(holding.lane, holding.tenant, -1)
 end
 
 -- The review and step of a holding, if the step still counts on it.
 local function step_of(worker, serial, holding)
     local review = records.review(holding.tenant, holding.review)
-    local step = review and review.token == holding.token and records.step(review, holding.step)
+    if not review or review.token ~= holding.token then
+        return nil
+    end
+    local id = holding.step
+    if type(id) == 'number' then
+        id = plans.opening(review.plan).ids[serial - id + 1]
+    end
+    local step = records.step(review, id)
     if runs_under(step, worker, serial) then
         return review, step
     end
@@ -121,9 +133,9 @@ local function restart(review, step, code)
     steps.note(review, step, 'waiting', code)
 end
 
--- `kind` is reported, unreported or handed_back. `trouble` is {outage, code, message, wait_ms}, if the endpoint made any.
+-- `kind` is reported, unreported or handed_back. `trouble` is the endpoint's, if any: {outage, code, message, wait_ms}.
 function claims.release(worker, serial, kind, token_count, trouble)
-    local holding = records.holding(worker, serial)
+    local holding = holdings.get(worker, serial)
     if not holding then
         return
     end
@@ -192,7 +204,7 @@ end
 
 -- The worker names its lease, since during a rollout it beats by another configuration than the mergers'.
 function claims.heartbeat(worker, slots, lease_ms, has_spare)
-    records.write_holdings()
+    holdings.write()
     call('HSET', keys.slots, worker, slots)
     call(has_spare and 'SADD' or 'SREM', keys.spare, worker)
     return {
@@ -205,7 +217,7 @@ function claims.heartbeat(worker, slots, lease_ms, has_spare)
 end
 
 function claims.list_holdings(worker)
-    records.write_holdings()
+    holdings.write()
     local serials = call('HKEYS', keys.holdings(worker))
     for i, serial in ipairs(serials) do
         serials[i] = tonumber(serial)
@@ -214,7 +226,7 @@ function claims.list_holdings(worker)
 end
 
 function claims.leave(worker)
-    records.write_holdings()
+    holdings.write()
     if call('EXISTS', keys.holdings(worker)) == 0 then
         claims.forget_worker(worker)
     end

@@ -41,8 +41,14 @@ end
 if is_loaded(sets) then
     sets.write()
 end
+if is_loaded(holdings) then
+    holdings.write()
+end
 if is_loaded(records) then
     records.write()
+end
+if is_loaded(plans) then
+    plans.write()
 end
 if is_loaded(outbox) then
     outbox.publish_notices()

@@ -1,5 +1,5 @@
 -- formats.lua: the records that there are many of. Each is stored as a MessagePack list, with false for what is absent.
--- Fields that few records have go into a map at its end. Only these scripts write them; view.c reads heads and steps too.
+-- Fields that few records have go into a map at its end. Only these scripts write them; view.c reads heads and steps.
 --
 -- Any change but a new field in such a map needs a new VERSION, and a way from the old one in upgrade.lua.
 --
@@ -17,6 +17,7 @@
 --   gaps, has_callback
 --   watched         someone follows its progress
 --   has_rested      a step has had to wait for a retry
+--   cohort          a packed step that stands for all its calls, as steps.lua explains. It follows the map
 --
 -- A step
 --   state, lane, history
@@ -30,11 +31,15 @@
 --   is_probe        of an endpoint on hold
 --   suspect_since   when it began to look as if its message or its result was lost
 --
+-- A cohort is a step for the calls of `plans.opening`. Its `tokens` are their mean, its `serial` is the first one's,
+-- and its `usage` is a list of theirs.
+--
 -- A holding
---   tenant, review, token, step, lane, tokens, since
+--   tenant, review, token, lane, tokens, since
+--   step            its id, or for each call of a cohort the serial of the first
 --   is_doubted      its result may have come and gone without a trace, so its release makes the step suspect
 
-local VERSION = 2
+local VERSION = 3
 
 -- The fields of a review's hash that are not steps. All but the head are C's, and opaque here.
 formats.not_steps = { head = true, context = true, details = true, document = true, findings = true, report = true }
@@ -53,6 +58,7 @@ end
 function formats.pack_head(review)
     local has_rare = review.has_callback or review.gaps or review.error or review.file_url or review.watched
         or review.has_rested
+    local cohort = review.cohort
     return encode({
         VERSION, review.status, review.run, review.token, review.first_token ~= review.token and review.first_token,
         review.finished or false, review.counts or false, review.blob or false, review.blob_size or false,
@@ -63,21 +69,46 @@ function formats.pack_head(review)
             has_callback = review.has_callback, gaps = review.gaps, error = review.error, file_url = review.file_url,
             watched = review.watched, has_rested = review.has_rested,
         } or false,
+        type(cohort) == 'table' and formats.pack_step(cohort) or cohort or nil,
     })
+end
+
+local function check_version(version)
+    if version ~= VERSION and version ~= 2 then
+        error('a stored review has format ' .. tostring(version) .. ', and this build reads up to ' .. VERSION)
+    end
+end
+
+function formats.glance(packed, id, key)
+    local _, version, _, _, token, _, finished, _, _, _, _, _, store, _, plan, _, _, _, open =
+        decode_some(packed, 18, LONG_HEADER)
+    check_version(version)
+    return { id = id, key = key, token = token, finished = finished, store = store, plan = plan, open = open }
+end
+
+-- A review as C submits it. The table has all that is about to be set.
+function formats.unpack_submission(packed)
+    local _, id, nonce, digest, plan, deadline_ms, is_text, has_text, store, blob, blob_size, file_url, has_callback,
+        context, details = decode_some(packed, 14)
+    return {
+        id = id, digest = digest, plan = plan, is_text = is_text, has_text = has_text, store = store or false,
+        blob = blob, blob_size = blob_size, file_url = file_url, has_callback = has_callback, context = context,
+        details = details or false, status = false, run = 0, token = false, first_token = false, deadline = false,
+        due = false, open = 0, bytes = 0,
+    }, nonce, deadline_ms
 end
 
 -- The table has room for the fields that records.lua adds.
 function formats.unpack_head(packed)
     local _, version, status, run, token, first_token, finished, counts, blob, blob_size, has_text, is_text, store,
-        digest, plan, deadline, due, repeat_at, open, bytes, result_bytes, rare = decode_some(packed, 21, LONG_HEADER)
-    if version ~= VERSION then
-        error('a stored review has format ' .. tostring(version) .. ', and this build reads up to ' .. VERSION)
-    end
+        digest, plan, deadline, due, repeat_at, open, bytes, result_bytes, rare, cohort =
+        decode_some(packed, 22, LONG_HEADER)
+    check_version(version)
     local review = {
         status = status, run = run, token = token, first_token = first_token or token, finished = finished,
         counts = counts, blob = blob, blob_size = blob_size, has_text = has_text, is_text = is_text, store = store,
         digest = digest, plan = plan, deadline = deadline, due = due, repeat_at = repeat_at, open = open, bytes = bytes,
-        result_bytes = result_bytes,
+        result_bytes = result_bytes, cohort = cohort,
     }
     return rare and with_rare(review, rare) or review
 end
@@ -97,21 +128,32 @@ function formats.pack_step(step)
     })
 end
 
-function formats.unpack_step(id, packed)
+function formats.unpack_step(id, packed, size)
     local _, state, agent, starts, usage, lane, attempt, token_count, since, due, worker, serial, claimed_attempt,
         history, rare = decode_some(packed, 14, SHORT_HEADER)
     local step = {
         id = id, state = state, agent = agent, starts = starts, usage = usage, lane = lane, attempt = attempt,
         tokens = token_count, since = since, due = due, worker = worker, serial = serial,
-        claimed_attempt = claimed_attempt, history = history,
+        claimed_attempt = claimed_attempt, history = history, size = size,
     }
     return rare and with_rare(step, rare) or step
 end
 
-function formats.pack_holding(holding)
+-- The step of a cohort's nth call.
+function formats.member(cohort, nth, id, agent)
+    return {
+        id = id, agent = agent, size = 1,
+        usage = cohort.usage and cohort.usage[nth], serial = cohort.serial and cohort.serial + nth - 1,
+        state = cohort.state, starts = cohort.starts, lane = cohort.lane, attempt = cohort.attempt,
+        tokens = cohort.tokens, since = cohort.since, due = cohort.due, worker = cohort.worker,
+        claimed_attempt = cohort.claimed_attempt, history = cohort.history,
+    }
+end
+
+function formats.pack_holding(review, step, since, is_doubted)
     return encode({
-        holding.tenant, holding.review, holding.token, holding.step, holding.lane, holding.tokens, holding.since,
-        holding.is_doubted or false,
+        review.tenant, review.id, review.token, step.id or step.serial, step.lane, step.tokens, since,
+        is_doubted or false,
     })
 end
 

@@ -37,7 +37,7 @@ local function lane_and_share(name, tenant)
 end
 
 function gate.is_paused(lane)
-    return lane.resumes_at and now < lane.resumes_at
+    return lane.pause_ends_at and now < lane.pause_ends_at
 end
 
 function gate.lane_blocker(lane)
@@ -71,7 +71,7 @@ local function count(name, tenant, queued, token_count, running)
     if share.held > 0 then
         line_up(name, lane, share, tenant)
     end
-    return lane
+    return lane, share
 end
 
 function gate.count_running(name, tenant, running)
@@ -101,7 +101,7 @@ end
 
 -- Gives a step a permit without asking, and a message under a new attempt number.
 function gate.pass(review, step)
-    count(step.lane, review.tenant, 1, step.tokens, 0)
+    count(step.lane, review.tenant, step.size, step.size * step.tokens, 0)
     step.state, step.attempt, step.suspect_since = 'due', step.attempt + 1, nil
     outbox.add_call(review, step, PUBLISH_WAIT_MS)
 end
@@ -116,9 +116,22 @@ local function admit(lane, review, step)
     gate.pass(review, step)
 end
 
+local function is_open_to(lane, share, tenant)
+    return lane.held == 0 and not gate.lane_blocker(lane) and not gate.share_blocker(lane, share, tenant)
+end
+
+-- Whether all calls of a cohort would go straight through: they do if the last one does.
+function gate.has_room(review, cohort)
+    local ahead = cohort.size - 1
+    local lane, share = count(cohort.lane, review.tenant, ahead, ahead * cohort.tokens, 0)
+    local has_room = not lane.hold and is_open_to(lane, share, review.tenant)
+    count(cohort.lane, review.tenant, -ahead, -ahead * cohort.tokens, 0)
+    return has_room
+end
+
 function gate.enter(review, step)
     local lane, share = lane_and_share(step.lane, review.tenant)
-    if lane.held == 0 and not gate.lane_blocker(lane) and not gate.share_blocker(lane, share, review.tenant) then
+    if is_open_to(lane, share, review.tenant) then
         return admit(lane, review, step)
     end
     call('ZADD', keys.held(step.lane, review.tenant), tokens.time_us(review.token), review.id .. '\t' .. step.id)
@@ -133,21 +146,25 @@ function gate.leave(review, step)
         call('ZREM', keys.held(step.lane, review.tenant), review.id .. '\t' .. step.id)
         count_held(step.lane, review.tenant, -1)
     elseif step.state == 'due' or step.state == 'queued' then
-        count(step.lane, review.tenant, -1, -step.tokens, 0)
+        count(step.lane, review.tenant, -step.size, -step.size * step.tokens, 0)
     end
 end
 
--- Makes a queued step's permit a running one, and debits the rates. If its endpoint has got into trouble since, the step
--- goes back to the gate instead, and the answer is false.
+-- Whether its endpoint has got into trouble since a step passed.
+function gate.turns_back(step)
+    local lane = gate.lane(step.lane)
+    return (lane.hold and not step.is_probe) or gate.is_paused(lane)
+end
+
+-- Makes a queued step's permit a running one, and debits the rates. False if the step is turned back instead.
 function gate.start(review, step)
-    local lane, share = lane_and_share(step.lane, review.tenant)
-    if (lane.hold and not step.is_probe) or gate.is_paused(lane) then
+    if gate.turns_back(step) then
         gate.leave(review, step)
         gate.enter(review, step)
         return false
     end
-    count(step.lane, review.tenant, -1, -step.tokens, 1)
-    debit(lane, share, review.tenant, 1, step.tokens)
+    local lane, share = count(step.lane, review.tenant, -step.size, -step.size * step.tokens, step.size)
+    debit(lane, share, review.tenant, step.size, step.size * step.tokens)
     return true
 end
 
@@ -171,7 +188,8 @@ function gate.throttle(name, wait_ms)
     if not gate.is_paused(lane) then
         lane.ceiling = max(floor((lane.queued + lane.running + 1) / 2), 1)
     end
-    lane.resumes_at = max(lane.resumes_at or 0, now + min(wait_ms > 0 and wait_ms or DEFAULT_PAUSE_MS, MAX_PAUSE_MS))
+    local pause_ms = min(wait_ms > 0 and wait_ms or DEFAULT_PAUSE_MS, MAX_PAUSE_MS)
+    lane.pause_ends_at = max(lane.pause_ends_at or 0, now + pause_ms)
     records.change_fleet()
 end
 
@@ -194,7 +212,7 @@ function gate.tick(elapsed_ms)
         if lane.ceiling and not gate.is_paused(lane) then
             lane.ceiling = lane.ceiling + (lane.ceiling / 10 + 1) * min(elapsed_ms, 1000) / 1000
             if lane.ceiling > 2 * (lane.queued + lane.running + lane.held) then
-                lane.ceiling, lane.resumes_at = nil, nil
+                lane.ceiling, lane.pause_ends_at = nil, nil
             end
             records.change_fleet()
         end

@@ -66,7 +66,8 @@ function keys.is_blob_of(tenant, key)
 end
 
 function keys.is_compressed(blob)
-    return string.sub(blob, -4) == '.lz4'
+    local suffix = string.sub(blob, -4)
+    return suffix == '.zst' or suffix == '.lz4'
 end
 
 -- sorted set: a review's id, a tab and a step -> when the run began

@@ -24,7 +24,8 @@ local function newest_members(listings, filter, count)
     local members = {}
     for _, listing in ipairs(listings) do
         for _, member in ipairs(call('ZREVRANGEBYLEX', listing, from, to, 'LIMIT', 0, count)) do
-            members[#members + 1] = { token = string.sub(member, 1, tokens.SIZE), id = string.sub(member, tokens.SIZE + 1) }
+            local token, id = string.sub(member, 1, tokens.SIZE), string.sub(member, tokens.SIZE + 1)
+            members[#members + 1] = { token = token, id = id }
         end
     end
     if #listings > 1 then
@@ -53,7 +54,7 @@ local function matching(tenant, id, filter)
     return review
         and (not filter.status or review.status == filter.status)
         and (filter.finished_since == 0 or (review.finished or 0) >= filter.finished_since)
-        and (not filter.plan or records.plan(review.plan).name == filter.plan)
+        and (not filter.plan or plans.get(review.plan).name == filter.plan)
         and review
 end
 

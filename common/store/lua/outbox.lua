@@ -48,15 +48,25 @@ end
 -- operation of the same batch took back.
 function outbox.calls()
     local groups, group, last = {}, nil, nil
-    for i = 1, due_count, 3 do
-        local review, step, attempt = due_calls[i], due_calls[i + 1], due_calls[i + 2]
+    local function add(review, id, step, attempt)
         if step.state == 'due' and step.attempt == attempt and not review.is_erased then
             if review ~= last then
-                group, last = { records.field(review, 'context'), review.id, review.token, review.run }, review
-                groups[#groups + 1] = group
+                local context = records.field(review, 'context')
+                group = { context, review.id, review.token, review.run, nil, nil, nil, nil, nil, nil, nil, nil }
+                groups[#groups + 1], last = group, review
             end
             local size = #group
-            group[size + 1], group[size + 2] = step.id, attempt
+            group[size + 1], group[size + 2] = id, attempt
+        end
+    end
+    for i = 1, due_count, 3 do
+        local review, step, attempt = due_calls[i], due_calls[i + 1], due_calls[i + 2]
+        if step.size == 1 then
+            add(review, step.id, step, attempt)
+        else
+            for _, id in ipairs(plans.opening(review.plan).ids) do
+                add(review, id, review.cohort or review.steps[id], attempt)
+            end
         end
     end
     return groups

@@ -5,14 +5,7 @@
 
 local pack_head, pack_step, not_steps = formats.pack_head, formats.pack_step, formats.not_steps
 
--- Lua sizes a table by its constructor, and growing one costs several times as much as making it.
-local function room_for_4()
-    return { _ = nil, _ = nil, _ = nil, _ = nil }
-end
-
-local function room_for_8()
-    return { _ = nil, _ = nil, _ = nil, _ = nil, _ = nil, _ = nil, _ = nil, _ = nil }
-end
+local NOTHING = {}
 
 -- The fleet
 
@@ -21,8 +14,11 @@ local fleet = stored_fleet and decode(stored_fleet) or { format = 1, lanes = {},
 local fleet_changed = false
 if fleet.format ~= 1 then
     error("the fleet's record has format " .. tostring(fleet.format) .. ', and this build reads 1')
-elseif not fleet.last_sweep then
-    upgrade.fleet(fleet) -- not a change by itself, or a look at the backlog would stop a fleet of format 1
+end
+-- Not a change by itself, or a look at the backlog would stop a fleet of an earlier format.
+local is_upgraded = not fleet.last_sweep_at
+if is_upgraded then
+    upgrade.fleet(fleet)
 end
 
 records.fleet = fleet
@@ -39,10 +35,19 @@ end
 local reviews = {} -- name -> what we have read: the review, or false
 local changed_reviews = {}
 
--- Beside its stored fields a review has these, and in time `context`, `details`, `has_all_steps` and `writes`.
+-- Beside its stored fields a review has these, and in time `context`, `details`, `steps`, `has_all_steps`, `is_changed`
+-- and `writes`.
 local function place(review, tenant, id, name, key)
-    review.tenant, review.id, review.name, review.key, review.steps = tenant, id, name, key, room_for_4()
+    review.tenant, review.id, review.name, review.key = tenant, id, name, key
     return review
+end
+
+local function read_head(key)
+    local head = call('HGET', key, 'head')
+    if head and formats.is_outdated(head) then
+        head, fleet_changed = upgrade.review(key), true
+    end
+    return head
 end
 
 function records.review(tenant, id)
@@ -50,48 +55,67 @@ function records.review(tenant, id)
     local review = reviews[name]
     if review == nil then
         local key = keys.review(name)
-        local head = call('HGET', key, 'head')
-        if head and formats.is_outdated(head) then
-            head, fleet_changed = upgrade.review(key), true
-        end
+        local head = read_head(key)
         review = head and place(formats.unpack_head(head), tenant, id, name, key)
         reviews[name] = review
     end
     return review
 end
 
--- field -> the review itself for its head, a step, or the text of an opaque field
-local function begin_writes(review)
-    review.writes = room_for_8()
-    changed_reviews[#changed_reviews + 1] = review
-    return review.writes
+-- For a look that changes nothing, at half the cost: it may have only the fields that `formats.glance` names.
+function records.glance(tenant, id)
+    local name = keys.name(tenant, id)
+    if reviews[name] ~= nil then
+        return reviews[name]
+    end
+    local key = keys.review(name)
+    local head = read_head(key)
+    return head and formats.glance(head, id, key)
 end
 
+local function enlist(review)
+    if not (review.is_changed or review.writes) then
+        changed_reviews[#changed_reviews + 1] = review
+    end
+end
+
+-- Its head.
 function records.change(review)
-    (review.writes or begin_writes(review)).head = review
+    if not review.is_changed then
+        enlist(review)
+        review.is_changed = true
+    end
+end
+
+-- `value` is a step, or the text of an opaque field.
+function records.set_field(review, field, value)
+    if not review.writes then
+        enlist(review)
+        review.writes = room_for_4()
+    end
+    review.writes[field] = value
 end
 
 function records.change_step(review, step)
-    (review.writes or begin_writes(review))[step.id] = step
+    if step == review.cohort then
+        records.change(review)
+    else
+        records.set_field(review, step.id, step)
+    end
 end
 
-function records.set_field(review, field, value)
-    (review.writes or begin_writes(review))[field] = value
-end
-
-function records.add_review(tenant, id, review, context, details)
+function records.add_review(tenant, id, review)
     local name = keys.name(tenant, id)
     reviews[name] = place(review, tenant, id, name, keys.review(name))
-    review.context, review.details, review.has_all_steps, review.is_new = context, details or false, true, true
+    review.has_all_steps, review.is_new = true, true
     records.change(review)
-    records.set_field(review, 'context', context)
-    records.set_field(review, 'details', details)
-    return review
+    records.set_field(review, 'context', review.context)
+    records.set_field(review, 'details', review.details or nil)
 end
 
 function records.erase_review(review)
     call('UNLINK', review.key, keys.results(review.name))
-    review.writes, review.is_erased = false, true
+    review.is_changed, review.writes, review.is_erased = false, false, true
     reviews[review.name] = false
 end
 
@@ -112,25 +136,52 @@ function records.field_alone(tenant, id, field)
     return reviews[name] and records.field(reviews[name], field)
 end
 
-function records.step(review, id)
-    local step = review.steps[id]
-    if step == nil and not review.has_all_steps and not not_steps[id] then
-        local packed = call('HGET', review.key, id)
-        step = packed and formats.unpack_step(id, packed)
-        review.steps[id] = step
+-- The review's cohort, if it has one. It then has no other step.
+function records.cohort(review)
+    if type(review.cohort) == 'string' then
+        review.cohort = formats.unpack_step(false, review.cohort, plans.opening(review.plan).size)
     end
-    return step
+    return review.cohort
+end
+
+-- By id, as far as they have been read. Whoever asks for one step splits the cohort: each call gets its own record.
+local function steps_of(review)
+    local steps, cohort = review.steps or room_for_4(), records.cohort(review)
+    if cohort then
+        local calls = plans.opening(review.plan)
+        review.cohort, review.has_all_steps = false, true
+        records.change(review)
+        for nth, id in ipairs(calls.ids) do
+            steps[id] = formats.member(cohort, nth, id, calls.agents[nth])
+            records.set_field(review, id, steps[id])
+        end
+    end
+    review.steps = steps
+    return steps
+end
+
+function records.add_step(review, step)
+    steps_of(review)[step.id] = step
+end
+
+function records.step(review, id)
+    local steps = steps_of(review)
+    if steps[id] == nil and not review.has_all_steps and not not_steps[id] then
+        local packed = call('HGET', review.key, id)
+        steps[id] = packed and formats.unpack_step(id, packed, 1)
+    end
+    return steps[id]
 end
 
 -- A list, so that the caller may add steps as it goes.
 function records.all_steps(review)
-    local steps, all = review.steps, {}
+    local steps, all = steps_of(review), {}
     if not review.has_all_steps then
         local stored = call('HGETALL', review.key)
         for i = 1, #stored, 2 do
             local id = stored[i]
             if steps[id] == nil and not not_steps[id] then
-                steps[id] = formats.unpack_step(id, stored[i + 1])
+                steps[id] = formats.unpack_step(id, stored[i + 1], 1)
             end
         end
         review.has_all_steps = true
@@ -144,17 +195,15 @@ end
 -- Also ahead of the batch's end, for an operation that reads the review as it is stored. Returns the names and values
 -- that it wrote, in turn.
 function records.write_review(review)
-    if not review.writes then
+    if not (review.is_changed or review.writes) then
         return
     end
-    local words, count = { nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil }, 0
-    for field, value in pairs(review.writes) do
-        words[count + 1] = field
-        words[count + 2] = value == review and pack_head(review) or not_steps[field] and value or pack_step(value)
-        count = count + 2
+    local words, count = { 'head', review.is_changed and pack_head(review), nil, nil }, review.is_changed and 2 or 0
+    for field, value in pairs(review.writes or NOTHING) do
+        words[count + 1], words[count + 2], count = field, not_steps[field] and value or pack_step(value), count + 2
     end
     call_in_chunks('HSET', review.key, words, count)
-    review.writes, review.is_new = false, false
+    review.writes, review.is_changed, review.is_new = false, false, false
     return words
 end
 
@@ -208,85 +257,15 @@ local function pack_tenant(tenant)
     return has_something and encode(tenant)
 end
 
--- Plans: {name, agents = {{name, lane, prompt_bytes, skipped, optional, chooses, batch}...}}
-
-local plans = {}
-
-function records.plan(digest)
-    if not plans[digest] then
-        local outline = call('HGET', keys.plan(digest), 'outline')
-        plans[digest] = outline and decode(outline)
-        if outline then
-            plans[digest].outline = outline
-        end
-    end
-    return plans[digest]
-end
-
-function records.use_plan(digest, count)
-    local plan = records.plan(digest)
-    if plan then
-        plan.new_uses = (plan.new_uses or 0) + count
-    end
-end
-
--- Holdings
-
-local holdings = {} -- worker -> serial -> the holding, or false to remove it
-
-function records.unpack_holding(packed)
-    return formats.is_outdated(packed) and upgrade.holding(packed) or formats.unpack_holding(packed)
-end
-
-function records.holding(worker, serial)
-    local changes = holdings[worker]
-    if changes and changes[serial] ~= nil then
-        return changes[serial]
-    end
-    local packed = call('HGET', keys.holdings(worker), serial)
-    return packed and records.unpack_holding(packed)
-end
-
-function records.set_holding(worker, serial, holding)
-    holdings[worker] = holdings[worker] or {}
-    holdings[worker][serial] = holding
-end
-
--- Applies `changes` to a hash: `pack` makes a table's stored form, and without one the field is removed.
-local function write_hash(key, changes, pack)
-    local kept, count, removed = {}, 0, {}
-    for field, value in pairs(changes) do
-        local packed = value and pack(value)
-        if packed then
-            kept[count + 1], kept[count + 2], count = field, packed, count + 2
-        else
-            removed[#removed + 1] = field
-        end
-    end
-    call_in_chunks('HSET', key, kept, count)
-    call_in_chunks('HDEL', key, removed, #removed)
-end
-
--- Also for an operation that reads a worker's holdings as a whole.
-function records.write_holdings()
-    for worker, changes in pairs(holdings) do
-        write_hash(keys.holdings(worker), changes, formats.pack_holding)
-    end
-    holdings = {}
-end
-
 function records.write()
-    records.write_holdings()
     for i = 1, #changed_reviews do
         records.write_review(changed_reviews[i])
     end
-    write_hash(keys.tenants, changed_tenants, pack_tenant)
-    for digest, plan in pairs(plans) do
-        if plan and plan.new_uses and call('HINCRBY', keys.plan(digest), 'reviews', plan.new_uses) <= 0 then
-            call('UNLINK', keys.plan(digest))
-        end
+    for id, tenant in pairs(changed_tenants) do
+        changed_tenants[id] = pack_tenant(tenant)
     end
-    if fleet_changed then
+    write_hash(keys.tenants, changed_tenants)
+    if fleet_changed or (is_upgraded and #changed_reviews > 0) then
         call('SET', keys.fleet, encode(fleet))
     end
 end

@@ -2,7 +2,7 @@
 -- counts only from the current one.
 
 local function agent_of(review, step)
-    return step.agent and records.plan(review.plan).agents[step.agent]
+    return step.agent and plans.get(review.plan).agents[step.agent]
 end
 
 local function is_choosing(review, step)
@@ -31,7 +31,7 @@ local function add_gap(review, name, cause)
         failed[gap.agent or ''] = true
     end
     local others_left = false
-    for _, agent in ipairs(records.plan(review.plan).agents) do
+    for _, agent in ipairs(plans.get(review.plan).agents) do
         others_left = others_left or not (agent.skipped or failed[agent.name] or agent.name == name)
     end
     if others_left and not failed[name] then
@@ -52,10 +52,10 @@ function results.fail(review, step, code, message)
 end
 
 local function is_extraction(review, extraction)
-    if not (extraction and keys.is_blob_of(review.tenant, extraction.text_key) and type(extraction.splits) == 'table') then
+    if not (keys.is_blob_of(review.tenant, extraction.text_key) and type(extraction.splits) == 'table') then
         return false
     end
-    for _, agent in ipairs(records.plan(review.plan).agents) do
+    for _, agent in ipairs(plans.get(review.plan).agents) do
         local parts = extraction.splits[agent.lane]
         if not agent.skipped and (type(parts) ~= 'table' or #parts == 0) then
             return false
@@ -65,7 +65,7 @@ local function is_extraction(review, extraction)
 end
 
 local function finish_extraction(review, step, payload)
-    local extraction = unpack_table(payload)
+    local extraction = unpack_table(payload) or {}
     if not is_extraction(review, extraction) then
         return results.fail(review, step, 'invalid_result', 'the extraction is malformed')
     elseif not runs.adopt_blob(extraction.text_key, extraction.text_size) then
@@ -178,25 +178,44 @@ local function apply(review, tenant, id, step_id, attempt, outcome, usage, paylo
     return true
 end
 
--- The steps of these results, if they are successes after which nothing is left to do but merge.
-local function last_steps(review, list)
+-- Whether these results are successes after which nothing is left to do but merge.
+local function are_last(review, list)
     if review.finished or review.open ~= #list then
-        return nil
+        return false
     end
-    local last = {}
-    for i, result in ipairs(list) do
-        local step = result[3] == 'done' and records.step(review, result[1])
-        if not (step and step.agent and steps.is_open(step)) or is_choosing(review, step) then
-            return nil
+    local calls, seen = review.cohort and plans.opening(review.plan), room_for_4()
+    for _, result in ipairs(list) do
+        local id = result[1]
+        if result[3] ~= 'done' or seen[id] then
+            return false
+        elseif calls then
+            seen[id] = calls.places[id] and not calls.chooses
+        else
+            local step = records.step(review, id)
+            seen[id] = step and step.agent and steps.is_open(step) and not is_choosing(review, step)
         end
-        for j = 1, i - 1 do
-            if last[j] == step then
-                return nil
-            end
+        if not seen[id] then
+            return false
         end
-        last[i] = step
     end
-    return last
+    return true
+end
+
+local function close_last(review, list)
+    local cohort = records.cohort(review)
+    if cohort then
+        local places, usage = plans.opening(review.plan).places, { nil, nil, nil, nil }
+        for _, result in ipairs(list) do
+            usage[places[result[1]]] = result[4] or false
+        end
+        count_usage(cohort, usage)
+        return steps.close(review, cohort, 'done')
+    end
+    for _, result in ipairs(list) do
+        local step = records.step(review, result[1])
+        count_usage(step, result[4])
+        steps.close(review, step, 'done')
+    end
 end
 
 -- Each result in `list` has the last six arguments of `apply`. The reply is how many of them changed the review.
@@ -205,7 +224,7 @@ end
 -- again, so their findings need never be stored.
 function results.apply(tenant, id, token, run, context, list, may_merge)
     local review, applied = runs.find(tenant, id, token, run, context), 0
-    if may_merge and review and last_steps(review, list) then
+    if may_merge and review and are_last(review, list) then
         return runs.merge_job(review)
     end
     for _, result in ipairs(list) do
@@ -221,21 +240,20 @@ function results.stash(tenant, id, token, step_id, attempt, payload_place)
     end
 end
 
--- `list` has the results that are not yet applied, if any. With a `cause` the merge has failed; they must then be applied
--- first, for a retry to have them. A report that `is_unasked` was made from `list` alone. True if this ended the run.
+-- `list` has the results that are not yet applied, if any. With a `cause` the merge has failed; they must then be
+-- applied first, for a retry to have them. A report that `is_unasked` was made from `list` alone. True if this ended
+-- the run.
 function results.finish(tenant, id, token, list, is_unasked, report_place, counts, cause)
     local review, report = records.review(tenant, id), enclosures.get(report_place)
-    local last = review and review.token == token and last_steps(review, list)
-    if not last or (cause and #last > 0) or (is_unasked and review.result_bytes) then
+    if not (review and review.token == token and are_last(review, list)) then
+        return false
+    elseif (cause and #list > 0) or (is_unasked and review.result_bytes) then
         return false
     elseif cause then
         runs.finish(review, 'failed', cause)
         return true
     end
-    for i, step in ipairs(last) do
-        count_usage(step, list[i][4])
-        steps.close(review, step, 'done')
-    end
+    close_last(review, list)
     runs.drop_results(review)
     review.counts = counts
     records.set_field(review, 'report', report)
@@ -245,17 +263,24 @@ function results.finish(tenant, id, token, list, is_unasked, report_place, count
     return true
 end
 
+local function note_published(review, step, attempt)
+    if step and step.state == 'due' and step.attempt == attempt then
+        step.state, step.due = 'queued', nil
+        records.change_step(review, step)
+    end
+end
+
 -- These messages are in Kafka: a step's id and its attempt, in turn. A claim or an abort may have come first.
 function results.published(tenant, id, token, messages)
     local review = records.review(tenant, id)
     if not review or review.token ~= token or review.open == 0 then
         return
     end
+    local cohort = steps.named_cohort(review, messages, 2)
+    if cohort then
+        return note_published(review, cohort, cohort.attempt)
+    end
     for i = 1, #messages, 2 do
-        local step = records.step(review, messages[i])
-        if step and step.state == 'due' and step.attempt == messages[i + 1] then
-            step.state, step.due = 'queued', nil
-            records.change_step(review, step)
-        end
+        note_published(review, records.step(review, messages[i]), messages[i + 1])
     end
 end

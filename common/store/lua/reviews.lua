@@ -1,11 +1,12 @@
 -- reviews.lua: what callers of the API do. Each answers {verdict, review}; `stores` is absent for the whole tenant.
 
+local UNCHANGED = { verdict = 'unchanged' }
+
 local function answer(verdict, review, with_steps)
     return { verdict = verdict, review = review and views.enclose(views.whole(review, with_steps)) or nil }
 end
 
-local function find_in_scope(tenant, stores, id)
-    local review = records.review(tenant, id)
+local function in_scope(review, stores)
     if not (review and stores) then
         return review
     end
@@ -16,6 +17,10 @@ local function find_in_scope(tenant, stores, id)
     end
 end
 
+local function find_in_scope(tenant, stores, id)
+    return in_scope(records.review(tenant, id), stores)
+end
+
 -- A run may have no call to make. Producers don't merge, so the next sweep hands it to a merger.
 local function advance(review)
     if review.open == 0 and not review.finished then
@@ -24,27 +29,20 @@ local function advance(review)
     end
 end
 
-local function add_review(tenant, new, bytes)
-    local token = tokens.mint(new.nonce)
-    -- With all that is about to be set, so that the table is made at its full size.
-    local review = records.add_review(tenant, new.id, {
-        status = false, run = 0, token = token, first_token = token, digest = new.digest, plan = new.plan,
-        store = new.store or false, blob = new.blob, blob_size = new.blob_size, file_url = new.file_url,
-        is_text = new.is_text, has_text = new.fits_one_call, has_callback = new.has_callback, deadline = false,
-        due = false, open = 0, bytes = 0,
-    }, new.context, new.details)
-    records.use_plan(new.plan, 1)
+local function add_review(tenant, review, nonce, deadline_ms, bytes)
+    review.first_token = tokens.mint(nonce)
+    records.add_review(tenant, review.id, review)
+    plans.use(review.plan, 1)
     admission.count_bytes(review, bytes)
     runs.list(review, 'list', 0)
     runs.list(review, 'incomplete', 0)
-    runs.begin(review, token, new.deadline_ms)
-    if review.has_text then
-        steps.add_calls(review)
-    else
+    runs.begin(review, review.first_token, deadline_ms)
+    if not review.has_text then
         steps.add(review, 'extract', 'extract', 0)
+    elseif not steps.add_cohort(review) then
+        steps.add_calls(review)
     end
     advance(review)
-    return review
 end
 
 local function answer_repeat(existing, digest, store)
@@ -60,9 +58,10 @@ function reviews.find_repeat(tenant, id, digest, store)
 end
 
 -- The document is in Redis already, as a blob that will expire. `plan` comes along only once we have asked for it.
-function reviews.create(tenant, new, limits, plan)
+function reviews.create(tenant, submission, limits, plan)
+    local new, nonce, deadline_ms = formats.unpack_submission(submission)
     local existing = records.review(tenant, new.id)
-    if existing and tokens.has_nonce(existing.first_token, new.nonce) then
+    if existing and tokens.has_nonce(existing.first_token, nonce) then
         return answer('ok', existing)
     end
     local bytes = admission.REVIEW_BYTES + (new.blob_size or 0) + #(new.details or '') + (plan and #plan.packed or 0)
@@ -72,7 +71,7 @@ function reviews.create(tenant, new, limits, plan)
             call('UNLINK', new.blob)
         end
         return existing and answer_repeat(existing, new.digest, new.store) or answer(refusal)
-    elseif not plan and not records.plan(new.plan) then
+    elseif not plan and not plans.get(new.plan) then
         return answer('needs_plan')
     elseif new.blob and not runs.adopt_blob(new.blob, new.blob_size) then
         return answer('unavailable')
@@ -80,7 +79,8 @@ function reviews.create(tenant, new, limits, plan)
     if plan then
         call('HSET', keys.plan(new.plan), 'packed', plan.packed, 'outline', plan.outline)
     end
-    return answer('ok', add_review(tenant, new, bytes))
+    add_review(tenant, new, nonce, deadline_ms, bytes)
+    return answer('ok', new)
 end
 
 function reviews.get(tenant, stores, id, with_steps)
@@ -93,8 +93,11 @@ function reviews.get(tenant, stores, id, with_steps)
 end
 
 function reviews.get_ended(tenant, stores, id, with_steps)
-    local review = find_in_scope(tenant, stores, id)
-    return review and not review.finished and answer('unchanged') or reviews.get(tenant, stores, id, with_steps)
+    local review = in_scope((with_steps and records.review or records.glance)(tenant, id), stores)
+    if review and not review.finished then
+        return UNCHANGED
+    end
+    return answer(review and 'ok' or 'not_found', review, with_steps)
 end
 
 function reviews.cancel(tenant, stores, id)

@@ -12,7 +12,8 @@ end
 -- What a merger needs to make the report.
 function runs.merge_job(review)
     local stored = review.result_bytes and call('HGETALL', keys.results(review.name))
-    return { outline = enclosures.add_once(records.plan(review.plan).outline), results = stored and enclosures.add(stored) }
+    local outline = enclosures.add_once(plans.get(review.plan).outline)
+    return { outline = outline, results = stored and enclosures.add(stored) }
 end
 
 -- Hands out the merge of a review whose calls are all done.
@@ -143,7 +144,7 @@ function runs.erase(review)
         sets.put(key, review.name, false)
     end
     admission.count_bytes(review, -review.bytes)
-    records.use_plan(review.plan, -1)
+    plans.use(review.plan, -1)
     records.erase_review(review)
 end
 

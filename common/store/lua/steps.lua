@@ -2,6 +2,10 @@
 --
 -- A step's id says what it is, so that the same step has the same id even if Redis forgets it and makes it again:
 -- `extract`, `webhook`, AGENT.PART for a first stage, and AGENT.PART.DIGEST for a second one, after its checks.
+--
+-- A review's calls mostly pass the gate together, and one worker claims them together. For as long as they fare alike
+-- they are a cohort: one step, without an id, whose `size` is their number instead of 1. A cohort is only ever due,
+-- queued, running or done. Whatever else happens begins by asking for a step by its id, or for all, and that splits it.
 
 local BYTES_PER_TOKEN = 3
 local ANSWER_TOKENS = 1000
@@ -14,7 +18,7 @@ function steps.is_open(step)
 end
 
 function steps.kind(step)
-    return step.agent and 'call' or step.id
+    return (step.agent or step.size > 1) and 'call' or step.id
 end
 
 function steps.note(review, step, state, code)
@@ -41,17 +45,27 @@ function steps.reopen(review, step)
     records.change(review)
 end
 
+local function new_step(id, lane, token_count, agent, size)
+    return {
+        id = id, state = 'resting', lane = lane, tokens = token_count, agent = agent, attempt = 0, history = '',
+        since = now, due = false, size = size,
+    }
+end
+
+local function count_in(review, step)
+    review.open = review.open + step.size
+    admission.count_bytes(review, step.size * admission.STEP_BYTES)
+end
+
 -- `reading` has a call's `part`, `part_number` and `part_count`, if the text is split.
 function steps.add(review, id, lane, token_count, agent, reading, checks)
-    local step = {
-        id = id, state = 'resting', lane = lane, tokens = token_count, agent = agent, attempt = 0, history = '',
-        since = now, due = false,
-    }
+    local step = new_step(id, lane, token_count, agent, 1)
     if reading and reading.part then
         step.part, step.part_number, step.part_count = reading.part, reading.part_number, reading.part_count
     end
-    step.checks, review.steps[id], review.open = checks, step, review.open + 1
-    admission.count_bytes(review, admission.STEP_BYTES)
+    step.checks = checks
+    records.add_step(review, step)
+    count_in(review, step)
     steps.wait(review, step)
 end
 
@@ -60,7 +74,7 @@ function steps.close(review, step, state, code)
     gate.leave(review, step)
     step.state, step.due, step.since, step.suspect_since = state, nil, nil, nil
     step.worker, step.serial, step.claimed_attempt = nil, nil, nil
-    review.open = review.open - 1
+    review.open = review.open - step.size
     records.change(review)
     steps.note(review, step, state, code)
 end
@@ -79,22 +93,59 @@ function steps.rest(review, step, wait_ms, cause)
     end
 end
 
+local function estimate_tokens(bytes)
+    return floor(bytes / BYTES_PER_TOKEN) + ANSWER_TOKENS
+end
+
+-- For a new review whose text is one part. False if its calls cannot go as one.
+function steps.add_cohort(review)
+    local calls = plans.opening(review.plan)
+    if calls.size < 2 or not calls.lane then
+        return false
+    end
+    local mean_tokens = estimate_tokens(review.blob_size + calls.prompt_bytes / calls.size)
+    local cohort = new_step(false, calls.lane, mean_tokens, false, calls.size)
+    if not gate.has_room(review, cohort) then
+        return false
+    end
+    review.cohort = cohort
+    count_in(review, cohort)
+    gate.pass(review, cohort)
+    steps.note(review, cohort, 'waiting')
+    return true
+end
+
+-- The review's cohort, if `list` is about exactly its calls: `stride` values for each, the id and the attempt first.
+function steps.named_cohort(review, list, stride)
+    local cohort = records.cohort(review)
+    if not cohort or #list ~= cohort.size * stride then
+        return nil
+    end
+    for nth, id in ipairs(plans.opening(review.plan).ids) do
+        local at = (nth - 1) * stride
+        if list[at + 1] ~= id or list[at + 2] ~= cohort.attempt then
+            return nil
+        end
+    end
+    return cohort
+end
+
 -- `splits` has the parts for each lane, or is absent if every call reads the whole text.
 function steps.add_calls(review, splits)
-    for index, agent in ipairs(records.plan(review.plan).agents) do
+    for index, agent in ipairs(plans.get(review.plan).agents) do
         local parts = splits and splits[agent.lane]
         agent.whole_step = agent.whole_step or index .. '.1' -- kept, since Lua formats a number slowly
         for number = 1, agent.skipped and 0 or parts and #parts or 1 do
             local reading = parts and { part = parts[number], part_number = number, part_count = #parts }
             local bytes = (reading and reading.part[2] or review.blob_size) + agent.prompt_bytes
             local id = parts and index .. '.' .. number or agent.whole_step
-            steps.add(review, id, agent.lane, floor(bytes / BYTES_PER_TOKEN) + ANSWER_TOKENS, index, reading)
+            steps.add(review, id, agent.lane, estimate_tokens(bytes), index, reading)
         end
     end
 end
 
 function steps.add_second_stage(review, first, chosen)
-    local batch = records.plan(review.plan).agents[first.agent].batch or #chosen
+    local batch = plans.get(review.plan).agents[first.agent].batch or #chosen
     for from = 1, #chosen, max(batch, 1) do
         local checks = { unpack(chosen, from, min(from + batch - 1, #chosen)) }
         local id = first.id .. '.' .. string.sub(redis.sha1hex(from .. table.concat(checks, '\t')), 1, 12)

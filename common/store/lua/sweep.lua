@@ -78,12 +78,12 @@ end
 
 -- Returns the workers that are now gone with all they held.
 local function revoke_leases()
-    records.write_holdings()
+    holdings.write()
     local dead, budget = {}, SWEEP_LIMIT * 5
     for _, worker in ipairs(overdue(keys.workers, now)) do
         local held = call('HRANDFIELD', keys.holdings(worker), budget, 'WITHVALUES')
         for i = 1, #held, 2 do
-            guarded(claims.revoke, worker, tonumber(held[i]), records.unpack_holding(held[i + 1]))
+            guarded(claims.revoke, worker, tonumber(held[i]), holdings.unpack(held[i + 1]))
         end
         budget = budget - #held / 2
         if budget == 0 then
@@ -103,10 +103,9 @@ local function requeue(cursor, at_once)
     local function requeue_review(name)
         local review = records.review(keys.split_name(name))
         for _, step in ipairs(review and records.all_steps(review) or {}) do
-            local holding = step.state == 'running' and records.holding(step.worker, step.serial)
+            local holding = step.state == 'running' and holdings.get(step.worker, step.serial)
             if holding then
-                holding.is_doubted = true
-                records.set_holding(step.worker, step.serial, holding)
+                holdings.set(step.worker, step.serial, 1, formats.pack_holding(review, step, holding.since, true))
             elseif at_once and (step.state == 'queued' or step.state == 'due') then
                 -- A new attempt, so that late news of the lost message cannot pass for news of this one.
                 step.state, step.attempt, step.suspect_since = 'due', step.attempt + 1, nil
@@ -149,7 +148,7 @@ local function for_each_overdue(key, by, action)
 end
 
 function sweep.sweep(caught_up, reconnected)
-    local elapsed_ms = now - fleet.last_sweep
+    local elapsed_ms = now - fleet.last_sweep_at
     local was_away = elapsed_ms > STALL_MS or elapsed_ms < 0
     if was_away then
         -- Workers could not renew their leases either, so they get a whole one to come back.
@@ -158,7 +157,7 @@ function sweep.sweep(caught_up, reconnected)
     if was_away or not caught_up then
         fleet.behind_at = now
     end
-    fleet.last_sweep = now
+    fleet.last_sweep_at = now
     records.change_fleet()
 
     if reconnected or fleet.requeue_cursor or not fleet.run_id then

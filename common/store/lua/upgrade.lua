@@ -1,4 +1,7 @@
--- upgrade.lua: from format 1, in which records were MessagePack maps. A review is rewritten when it is first read.
+-- upgrade.lua: from earlier formats.
+--
+-- In format 1, records were MessagePack maps, and such a review is rewritten when it is first read. Those of format 2
+-- are read as they are: it only lacks cohorts and zstd.
 
 function upgrade.usage(old)
     return { old.input_tokens or 0, old.output_tokens or 0, old.cost or 0, old.model or false }
@@ -43,12 +46,14 @@ function upgrade.holding(packed)
     return holding
 end
 
--- Workers of format 1 must go on beating while they finish their calls, so the fleet's record stays theirs to read. But
--- that format's sweep would drop the holdings that it cannot read, and its gate the held steps. So the sweep gets a
--- `swept_at` that it fails to subtract, and the gate a `paused_until` that never comes.
+-- Workers of an earlier format must go on beating while they finish their calls, so the fleet's record stays theirs to
+-- read. But their sweep would drop the holdings that it cannot read, and their gate the held steps. So each sweep gets
+-- a time that it fails to subtract, and each gate a pause that never ends.
 function upgrade.fleet(fleet)
-    fleet.swept_at, fleet.last_sweep = 'format 2', 0
+    local old_pause = fleet.last_sweep and 'resumes_at' or 'paused_until'
+    fleet.swept_at, fleet.last_sweep, fleet.last_sweep_at = 'format 3', 'format 3', 0
     for _, lane in pairs(fleet.lanes) do
-        lane.resumes_at, lane.paused_until = lane.paused_until, 1 / 0
+        lane.pause_ends_at = lane[old_pause]
+        lane.paused_until, lane.resumes_at = 1 / 0, 1 / 0
     end
 end

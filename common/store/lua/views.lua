@@ -12,7 +12,7 @@ function views.summary(review)
     return {
         id = review.id,
         fields = { 'head', stored[1], 'context', stored[2], 'details', stored[3] },
-        outline = records.plan(review.plan).outline,
+        outline = plans.get(review.plan).outline,
         is_summary = true,
     }
 end
@@ -65,10 +65,12 @@ function views.waiting(review)
         return nil
     end
     local best_rank, best = 0, nil
-    for _, step in ipairs(records.all_steps(review)) do
+    local cohort = records.cohort(review)
+    for _, step in ipairs(cohort and { cohort } or records.all_steps(review)) do
         local rank, code, message = waiting_cause(review, step)
         if rank and rank > best_rank then
-            best_rank, best = rank, { code = code, message = message, endpoint = step.agent and step.lane or nil }
+            local endpoint = steps.kind(step) == 'call' and step.lane or nil
+            best_rank, best = rank, { code = code, message = message, endpoint = endpoint }
         end
     end
     return best
@@ -89,8 +91,10 @@ local function timeline(review, agents)
 end
 
 function views.whole(review, with_steps)
-    local plan = records.plan(review.plan)
-    local view = { id = review.id, fields = records.fields(review), outline = plan.outline, waiting = views.waiting(review) }
+    local plan = plans.get(review.plan)
+    local view = {
+        id = review.id, fields = records.fields(review), outline = plan.outline, waiting = views.waiting(review),
+    }
     if with_steps then
         view.steps = timeline(review, plan.agents)
     end

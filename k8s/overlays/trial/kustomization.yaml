@@ -9,7 +9,7 @@ resources:
   - sample-agent.yaml
   - network-policy.yaml
 images:
-  - {name: reviewfleet, newTag: 0.2.1}
+  - {name: reviewfleet, newTag: 0.3.0}
 configMapGenerator:
   - name: reviewfleet
     behavior: merge
