@@ -3,7 +3,7 @@
 #include "common/role/dead_letters.h"
 
 enum {
-    /* Extractions, webhooks and answers on their way to Kafka take no slot. */
+    /* Extractions and webhooks take no slot. The gate bounds them for the fleet or a tenant, and this for a worker. */
     MAX_SLOTLESS_TASKS = 1000,
     /* Below the fifth that the autoscaler keeps free, so that a fleet of the right size always has some. */
     SPARE_PERCENT = 10,
@@ -21,7 +21,7 @@ bool rota_has_room(const struct tasks *tasks)
     const struct role *role = tasks->workshop.role;
     /* Without the store we could claim nothing, and would keep the messages from workers that can. */
     return store_is_up(role->store) && free_slots(tasks) > 0 &&
-           g_hash_table_size(tasks->by_serial) - tasks->slots_taken < MAX_SLOTLESS_TASKS &&
+           g_hash_table_size(tasks->by_serial) - tasks->slots_taken - tasks->vacated < MAX_SLOTLESS_TASKS &&
            dead_letters_have_room(role->dead_letters);
 }
 

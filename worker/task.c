@@ -66,6 +66,7 @@ static void delist(struct task *task)
 static void task_free(struct task *task)
 {
     delist(task);
+    task->tasks->vacated -= task->has_vacated;
     set_slot(task, false);
     if (task->message)
         kafka_reader_abandon(task->tasks->reader, task->message);
@@ -81,9 +82,12 @@ static void task_free(struct task *task)
 
 void task_vacate(struct task *task)
 {
-    const struct tasks *tasks = task->tasks;
-    if (g_hash_table_size(tasks->by_serial) - tasks->slots_taken < (size_t)task->step.config->worker.concurrency)
-        set_slot(task, false);
+    struct tasks *tasks = task->tasks;
+    if (!task->takes_slot || tasks->vacated >= (size_t)task->step.config->worker.concurrency)
+        return;
+    task->has_vacated = true;
+    tasks->vacated++;
+    set_slot(task, false);
 }
 
 void task_release(struct task *task, const struct failure *failure)

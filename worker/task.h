@@ -23,6 +23,7 @@ struct tasks {
     GHashTable *by_serial;
     GHashTable *by_token; /* the first task of each run */
     size_t slots_taken;   /* by calls, and by claims that may turn out to be calls */
+    size_t vacated;       /* calls that have given up their slot, and wait for Kafka */
     uint64_t granted;     /* ever; less `released`, it is what the store should think that we hold */
     uint64_t released;
     struct claim claims[MAX_CLAIMS]; /* of one run, yet to be sent */
@@ -55,6 +56,7 @@ struct task {
     enum task_state state;
     enum task_abort abort;
     bool takes_slot;
+    bool has_vacated;
     struct task *next_of_run;
     struct task *previous_of_run;
     struct kafka_message *message; /* while claiming */
@@ -79,7 +81,7 @@ void task_abort(struct task *task, enum task_abort why);
 
 /* For ending.c. */
 void task_stall(struct task *task);
-/* Frees the slot while the result gathers with others for Kafka, unless as many tasks as there are slots lack one. */
+/* Frees the slot while the result gathers with others for Kafka, unless as many wait as there are slots. */
 void task_vacate(struct task *task);
 /* Lets go of the step and frees the task. `failure` may be NULL. */
 void task_release(struct task *task, const struct failure *failure);

@@ -18,7 +18,7 @@
     ROW(WAIT_SECONDS, HISTOGRAM, "wait_duration_seconds", "lane", "How long a step waited for its claim.") \
     ROW(INPUT_TOKENS, COUNTER, "input_tokens_total", "endpoint", "Input tokens, as endpoints report them.") \
     ROW(OUTPUT_TOKENS, COUNTER, "output_tokens_total", "endpoint", "Output tokens, as endpoints report them.") \
-    ROW(WORKER_CALLS, GAUGE, "worker_calls", NULL, "Calls that this worker holds.") \
+    ROW(WORKER_CALLS, GAUGE, "worker_calls", NULL, "Calls that this worker runs.") \
     ROW(WORKER_SLOTS, GAUGE, "worker_slots", NULL, "Calls that this worker can hold.") \
     ROW(RESULTS, COUNTER, "results_total", "outcome", "Results that this merger applied or ignored.") \
     ROW(LEASES_LOST, COUNTER, "leases_lost_total", NULL, "Workers that this merger declared dead.") \

@@ -165,7 +165,7 @@ const struct section config_section = {.finish = finish_config, .options = ROWS(
             .max = "1000000"),
         ROW("grace", DURATION, producer.grace_ms, "25s", "After SIGTERM, for open requests to finish.")),
     GROUP("worker",
-        ROW("concurrency", NUMBER, worker.concurrency, "1000", "Calls that one worker holds at once.", .min = "1",
+        ROW("concurrency", NUMBER, worker.concurrency, "1000", "Calls that one worker runs at once.", .min = "1",
             .max = "1000000"),
         ROW("grace", DURATION, worker.grace_ms, "16m", "After SIGTERM, for calls to end before they are handed back."),
         ROW("lease", DURATION, worker.lease_ms, "6s", "A worker that is silent for so long loses its calls.",
