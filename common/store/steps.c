@@ -74,10 +74,9 @@ static void read_claims(const struct recipient *recipient, const struct reply *r
     g_autoptr(GPtrArray) claimants = recipient->data;
     struct grant grant = reply->value ? brief_read(reply->owner, unpack_item(reply->value, 0)) : (struct grant){0};
     msgpack_object_array cohort = unpack_array(unpack_item(unpack_item(reply->value, 1), GRANT_AGENT), NULL);
-    bool is_granted = false;
     for (unsigned i = 0; i < claimants->len; i++) {
-        if (i == 0 || i >= cohort.size)
-            is_granted = reply->value && grant_read(reply->owner, unpack_item(reply->value, 1 + i), &grant);
+        const msgpack_object *item = unpack_item(reply->value, cohort.size ? 1 : 1 + i);
+        bool is_granted = reply->value && grant_read(reply->owner, item, &grant);
         if (i < cohort.size)
             grant.agent = unpack_text(reply->owner, &cohort.ptr[i], NULL);
         ((store_claim_fn *)recipient->done)(claimants->pdata[i], reply->value != NULL, is_granted ? &grant : NULL);

@@ -61,6 +61,7 @@ EVENTS = {
     "an answer to no call": lambda store, refs: store.run(apply(type(refs[0])(**vars(refs[0]) | {"step": "2.1"}))),
     "cancel": lambda store, refs: (store.run(["cancel", "t", None, "r"])["verdict"], store.run(["heartbeat", "w", 1])),
     "retry": lambda store, refs: store.batch([["cancel", "t", None, "r"], store.retrial("t", "r")])[1]["verdict"],
+    "time passes": lambda store, refs: store.sweep(6000, beating=["w"]),
     "lost lease": lambda store, refs: store.sweep(LEASE_MS + 1000),
     "requeue": lambda store, refs: (store.run(["requeue", "0"]), store.run(release("w", 8)), store.sweep(11_000)),
     "deadline": lambda store, refs: (store.advance(DAY_MS), store.sweep()),
@@ -123,6 +124,22 @@ def test_a_cohort_forms_only_if_each_of_its_calls_would_pass_the_gate(client, wh
     store = Scripts(client).configure(**{whose: limits})
     view = store.create("t", "r", LIKE_AGENTS)["review"]
     assert (len(store.calls), store.lane()["held"], bool(view["cohort"])) == (passed, 3 - passed, passed == 3)
+
+
+@pytest.mark.parametrize(("prompts", "passed"), [((300_000, 0, 0), 1), ((0, 300_000, 0), 2), ((0, 0, 300_000), 3)])
+def test_the_gate_goes_by_each_call_s_own_estimate(client, prompts, passed):
+    store = Scripts(client).configure(main={"tokens_per_minute": 60 * 80_000})
+    store.create("t", "r", [agent | {"prompt_bytes": size} for agent, size in zip(LIKE_AGENTS, prompts, strict=True)])
+    assert len(store.calls) == passed
+    assert unpack_fleet(client)[0]["main"]["queued_tokens"] == 1001 * passed + 100_000 - (passed == 3)
+
+
+@pytest.mark.parametrize("stage", ["queued", "running"])
+def test_a_cohort_stays_one_while_its_calls_take_their_time(store, stage):
+    store.create("t", "r", LIKE_AGENTS)
+    STAGES[stage](store, store.take_calls())
+    store.sweep(40_000, beating=["w"])
+    assert (store.get("t", "r")["cohort"]["state"], store.calls) == (stage, [])
 
 
 def test_calls_that_the_same_batch_takes_back_are_not_published(store):

@@ -67,11 +67,22 @@ def earlier(request, client):
 
 
 def test_the_sweep_and_the_gate_of_an_earlier_format_are_shut_out(earlier, client):
-    store = Scripts(client).configure()
+    Scripts(client).configure()
     fleet = unpack(client.get("p:fleet"))
     assert fleet["format"] == 1, "its workers must go on beating"
     assert isinstance(fleet[LAST_SWEEP[earlier]], str), "its sweep must fail to subtract this"
-    assert fleet["lanes"]["main"][PAUSE_END[earlier]] == math.inf, "its gate must take no step out of line"
+    for name in "main", "other":  # which is new
+        assert fleet["lanes"][name][PAUSE_END[earlier]] == math.inf, "its gate must take no step out of line"
+
+
+def test_a_review_whose_extraction_is_claimed_is_closed_to_format_2(client):
+    store = Scripts(client).configure()
+    store.create("t", "r", fits_one_call=False)
+    store.batch([claim(store.calls.pop(), "old", 1), release("old", 1, "handed_back")])
+    key = "p:review:1:t:r"
+    client.hset(key, "head", pack([2, *unpack(client.hget(key, "head"))[1:]]))
+    assert store.run(claim(store.calls.pop(), "new", 1))
+    assert store.get("t", "r")["version"] == 3
 
 
 def test_a_pause_is_kept(earlier, client):
@@ -91,7 +102,9 @@ def test_a_look_at_the_backlog_leaves_an_earlier_fleet_at_work(earlier, client):
     assert client.get("p:fleet") == before
 
 
-def test_a_fleet_of_a_later_format_is_refused_by_name(store, client):
+def test_a_fleet_of_a_later_format_is_refused_by_name(client):
+    store = Scripts(client)
     client.set("p:fleet", pack({"format": 3}))
     assert store.batch([["heartbeat", "w", 1]], may_fail=True) == [None]
     assert "has format 3" in store.errors[0]
+    assert not client.exists("p:slots")

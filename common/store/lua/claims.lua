@@ -17,6 +17,8 @@ local function take(review, step, worker, serial, attempt, is_doubted)
     if review.status == 'queued' then
         review.status = 'running'
         records.change(review)
+    elseif step.id == 'extract' then
+        records.change(review) -- into this format, so that no merger of an earlier one takes on the text
     end
     steps.note(review, step, 'running')
 end
@@ -204,6 +206,7 @@ end
 
 -- The worker names its lease, since during a rollout it beats by another configuration than the mergers'.
 function claims.heartbeat(worker, slots, lease_ms, has_spare)
+    local calls_wait = is_any_queued() -- first, since it may find the fleet's record unreadable
     holdings.write()
     call('HSET', keys.slots, worker, slots)
     call(has_spare and 'SADD' or 'SREM', keys.spare, worker)
@@ -212,7 +215,7 @@ function claims.heartbeat(worker, slots, lease_ms, has_spare)
         holdings = call('HLEN', keys.holdings(worker)),
         aborted = call('SPOP', keys.aborts(worker), 10000),
         others_have_spare = call('SCARD', keys.spare) > (has_spare and 1 or 0),
-        calls_wait = is_any_queued(),
+        calls_wait = calls_wait,
     }
 end
 

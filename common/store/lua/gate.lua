@@ -121,11 +121,11 @@ local function is_open_to(lane, share, tenant)
 end
 
 -- Whether all calls of a cohort would go straight through: they do if the last one does.
-function gate.has_room(review, cohort)
-    local ahead = cohort.size - 1
-    local lane, share = count(cohort.lane, review.tenant, ahead, ahead * cohort.tokens, 0)
+function gate.has_room(review, cohort, last_tokens)
+    local ahead, tokens_ahead = cohort.size - 1, cohort.size * cohort.tokens - last_tokens
+    local lane, share = count(cohort.lane, review.tenant, ahead, tokens_ahead, 0)
     local has_room = not lane.hold and is_open_to(lane, share, review.tenant)
-    count(cohort.lane, review.tenant, -ahead, -ahead * cohort.tokens, 0)
+    count(cohort.lane, review.tenant, -ahead, -tokens_ahead, 0)
     return has_room
 end
 

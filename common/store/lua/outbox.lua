@@ -65,7 +65,7 @@ function outbox.calls()
             add(review, step.id, step, attempt)
         else
             for _, id in ipairs(plans.opening(review.plan).ids) do
-                add(review, id, review.cohort or review.steps[id], attempt)
+                add(review, id, review.cohort or review.steps[id], attempt) -- it may have been split since
             end
         end
     end

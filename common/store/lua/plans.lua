@@ -23,7 +23,7 @@ function plans.use(digest, count)
 end
 
 -- The calls that a text in one part begins with: their step `ids`, `agents` and `names` in the plan's order, and the
--- `places` of those ids. `lane` is false unless they have the same.
+-- `places` of those ids. `lane` is false unless they have the same, and `last` is the last one's agent.
 function plans.opening(digest)
     local plan = plans.get(digest)
     if not plan.opening then
@@ -34,7 +34,7 @@ function plans.opening(digest)
                 calls.ids[size], calls.agents[size], calls.names[size] = index .. '.1', index, agent.name
                 calls.places[calls.ids[size]] = size
                 calls.lane = (size == 1 or calls.lane == agent.lane) and agent.lane
-                calls.prompt_bytes = calls.prompt_bytes + agent.prompt_bytes
+                calls.prompt_bytes, calls.last = calls.prompt_bytes + agent.prompt_bytes, agent
                 calls.chooses = calls.chooses or agent.chooses
             end
         end

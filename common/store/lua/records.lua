@@ -198,7 +198,10 @@ function records.write_review(review)
     if not (review.is_changed or review.writes) then
         return
     end
-    local words, count = { 'head', review.is_changed and pack_head(review), nil, nil }, review.is_changed and 2 or 0
+    local words, count = { nil, nil, nil, nil }, 0
+    if review.is_changed then
+        words[1], words[2], count = 'head', pack_head(review), 2
+    end
     for field, value in pairs(review.writes or NOTHING) do
         words[count + 1], words[count + 2], count = field, not_steps[field] and value or pack_step(value), count + 2
     end
@@ -266,6 +269,6 @@ function records.write()
     end
     write_hash(keys.tenants, changed_tenants)
     if fleet_changed or (is_upgraded and #changed_reviews > 0) then
-        call('SET', keys.fleet, encode(fleet))
+        call('SET', keys.fleet, encode(upgrade.fence(fleet)))
     end
 end

@@ -178,25 +178,28 @@ local function apply(review, tenant, id, step_id, attempt, outcome, usage, paylo
     return true
 end
 
+-- Whether a step is an open call, and no other call will follow from it.
+local function awaits_findings(review, id)
+    if review.cohort then
+        local calls = plans.opening(review.plan)
+        return calls.places[id] and not calls.chooses
+    end
+    local step = records.step(review, id)
+    return step and step.agent and steps.is_open(step) and not is_choosing(review, step)
+end
+
 -- Whether these results are successes after which nothing is left to do but merge.
 local function are_last(review, list)
     if review.finished or review.open ~= #list then
         return false
     end
-    local calls, seen = review.cohort and plans.opening(review.plan), room_for_4()
+    local seen = room_for_4()
     for _, result in ipairs(list) do
         local id = result[1]
-        if result[3] ~= 'done' or seen[id] then
-            return false
-        elseif calls then
-            seen[id] = calls.places[id] and not calls.chooses
-        else
-            local step = records.step(review, id)
-            seen[id] = step and step.agent and steps.is_open(step) and not is_choosing(review, step)
-        end
-        if not seen[id] then
+        if result[3] ~= 'done' or seen[id] or not awaits_findings(review, id) then
             return false
         end
+        seen[id] = true
     end
     return true
 end

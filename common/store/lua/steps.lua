@@ -105,7 +105,7 @@ function steps.add_cohort(review)
     end
     local mean_tokens = estimate_tokens(review.blob_size + calls.prompt_bytes / calls.size)
     local cohort = new_step(false, calls.lane, mean_tokens, false, calls.size)
-    if not gate.has_room(review, cohort) then
+    if not gate.has_room(review, cohort, estimate_tokens(review.blob_size + calls.last.prompt_bytes)) then
         return false
     end
     review.cohort = cohort

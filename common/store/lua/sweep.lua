@@ -33,6 +33,12 @@ local function visit_step(review, step)
     return (step.state == 'due' or step.state == 'resting') and step.due
 end
 
+-- A cohort that has been published waits for nothing here, and need not be split to find that out.
+local function may_have_due_steps(review)
+    local cohort = records.cohort(review)
+    return review.open > 0 and (not cohort or cohort.state == 'due')
+end
+
 local function visit(name)
     local review = records.review(keys.split_name(name))
     if not review then
@@ -45,7 +51,7 @@ local function visit(name)
 
     review.due = nil
     outbox.remind(review, review.finished and now + 86400000 or review.deadline)
-    for _, step in ipairs(review.open > 0 and records.all_steps(review) or {}) do
+    for _, step in ipairs(may_have_due_steps(review) and records.all_steps(review) or {}) do
         outbox.remind(review, visit_step(review, step) or review.due)
     end
     if not review.finished and review.open == 0 then

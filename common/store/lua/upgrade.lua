@@ -46,14 +46,20 @@ function upgrade.holding(packed)
     return holding
 end
 
+function upgrade.fleet(fleet)
+    for _, lane in pairs(fleet.lanes) do
+        lane.pause_ends_at = lane[fleet.last_sweep and 'resumes_at' or 'paused_until']
+    end
+    fleet.last_sweep_at = 0
+end
+
 -- Workers of an earlier format must go on beating while they finish their calls, so the fleet's record stays theirs to
 -- read. But their sweep would drop the holdings that it cannot read, and their gate the held steps. So each sweep gets
--- a time that it fails to subtract, and each gate a pause that never ends.
-function upgrade.fleet(fleet)
-    local old_pause = fleet.last_sweep and 'resumes_at' or 'paused_until'
-    fleet.swept_at, fleet.last_sweep, fleet.last_sweep_at = 'format 3', 'format 3', 0
+-- a time that it fails to subtract, and each gate a pause that never ends: at every write, since lanes come and go.
+function upgrade.fence(fleet)
+    fleet.swept_at, fleet.last_sweep = 'format 3', 'format 3'
     for _, lane in pairs(fleet.lanes) do
-        lane.pause_ends_at = lane[old_pause]
         lane.paused_until, lane.resumes_at = 1 / 0, 1 / 0
     end
+    return fleet
 end
