@@ -134,6 +134,14 @@ def test_the_gate_goes_by_each_call_s_own_estimate(client, prompts, passed):
     assert unpack_fleet(client)[0]["main"]["queued_tokens"] == 1001 * passed + 100_000 - (passed == 3)
 
 
+@pytest.mark.parametrize("answer", [{"outcome": "retry"}, {"payload": pack(["C1"])}], ids=["retry", "second stage"])
+def test_what_follows_from_one_call_has_its_own_estimate(store, answer):
+    store.create("t", "r", [*LIKE_AGENTS[:2], LIKE_AGENTS[2] | {"prompt_bytes": 300_000, "chooses": True}])
+    refs = store.take_calls()
+    store.batch([claim_together(refs, "w", 1), apply(refs[2], **answer)])
+    assert unpack_fleet(store.client)[0]["main"]["queued_tokens"] == 101_001
+
+
 @pytest.mark.parametrize("stage", ["queued", "running"])
 def test_a_cohort_stays_one_while_its_calls_take_their_time(store, stage):
     store.create("t", "r", LIKE_AGENTS)

@@ -38,7 +38,7 @@ local function add_review(tenant, review, nonce, deadline_ms, bytes)
     runs.list(review, 'incomplete', 0)
     runs.begin(review, review.first_token, deadline_ms)
     if not review.has_text then
-        steps.add(review, 'extract', 'extract', 0)
+        steps.add(review, 'extract', 'extract')
     elseif not steps.add_cohort(review) then
         steps.add_calls(review)
     end

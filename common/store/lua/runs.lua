@@ -55,7 +55,7 @@ local function send_webhook(review)
         steps.reopen(review, step)
         steps.wait(review, step)
     else
-        steps.add(review, 'webhook', 'webhook', 0)
+        steps.add(review, 'webhook', 'webhook')
     end
 end
 

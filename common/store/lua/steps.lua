@@ -31,9 +31,17 @@ function steps.note(review, step, state, code)
     end
 end
 
--- Sends a step that has no permit to the gate.
+local function estimate_tokens(bytes)
+    return floor(bytes / BYTES_PER_TOKEN) + ANSWER_TOKENS
+end
+
+-- Sends a step that has no permit to the gate. A call goes by its own estimate, also if it was one of a cohort.
 function steps.wait(review, step)
     step.since = now
+    if step.agent then
+        local text_bytes = step.part and step.part[2] or review.blob_size
+        step.tokens = estimate_tokens(text_bytes + plans.get(review.plan).agents[step.agent].prompt_bytes)
+    end
     gate.enter(review, step)
     steps.note(review, step, 'waiting')
 end
@@ -58,8 +66,8 @@ local function count_in(review, step)
 end
 
 -- `reading` has a call's `part`, `part_number` and `part_count`, if the text is split.
-function steps.add(review, id, lane, token_count, agent, reading, checks)
-    local step = new_step(id, lane, token_count, agent, 1)
+function steps.add(review, id, lane, agent, reading, checks)
+    local step = new_step(id, lane, 0, agent, 1)
     if reading and reading.part then
         step.part, step.part_number, step.part_count = reading.part, reading.part_number, reading.part_count
     end
@@ -91,10 +99,6 @@ function steps.rest(review, step, wait_ms, cause)
     else
         steps.wait(review, step)
     end
-end
-
-local function estimate_tokens(bytes)
-    return floor(bytes / BYTES_PER_TOKEN) + ANSWER_TOKENS
 end
 
 -- For a new review whose text is one part. False if its calls cannot go as one.
@@ -137,9 +141,8 @@ function steps.add_calls(review, splits)
         agent.whole_step = agent.whole_step or index .. '.1' -- kept, since Lua formats a number slowly
         for number = 1, agent.skipped and 0 or parts and #parts or 1 do
             local reading = parts and { part = parts[number], part_number = number, part_count = #parts }
-            local bytes = (reading and reading.part[2] or review.blob_size) + agent.prompt_bytes
             local id = parts and index .. '.' .. number or agent.whole_step
-            steps.add(review, id, agent.lane, estimate_tokens(bytes), index, reading)
+            steps.add(review, id, agent.lane, index, reading)
         end
     end
 end
@@ -149,7 +152,7 @@ function steps.add_second_stage(review, first, chosen)
     for from = 1, #chosen, max(batch, 1) do
         local checks = { unpack(chosen, from, min(from + batch - 1, #chosen)) }
         local id = first.id .. '.' .. string.sub(redis.sha1hex(from .. table.concat(checks, '\t')), 1, 12)
-        steps.add(review, id, first.lane, first.tokens, first.agent, first, checks)
+        steps.add(review, id, first.lane, first.agent, first, checks)
     end
 end
 
