@@ -19,7 +19,7 @@
     ROW(INPUT_TOKENS, COUNTER, "input_tokens_total", "endpoint", "Input tokens, as endpoints report them.") \
     ROW(OUTPUT_TOKENS, COUNTER, "output_tokens_total", "endpoint", "Output tokens, as endpoints report them.") \
     ROW(WORKER_CALLS, GAUGE, "worker_calls", NULL, "Calls that this worker runs.") \
-    ROW(WORKER_SLOTS, GAUGE, "worker_slots", NULL, "Calls that this worker can hold.") \
+    ROW(WORKER_SLOTS, GAUGE, "worker_slots", NULL, "Calls that this worker can run.") \
     ROW(RESULTS, COUNTER, "results_total", "outcome", "Results that this merger applied or ignored.") \
     ROW(LEASES_LOST, COUNTER, "leases_lost_total", NULL, "Workers that this merger declared dead.") \
     ROW(DEAD_LETTERS, COUNTER, "dead_letters_total", "code", "Messages moved to the dead topic.") \
@@ -37,7 +37,7 @@
     ROW(ENDPOINT_MAX_IN_FLIGHT, GAUGE, "endpoint_max_in_flight", "endpoint", "The limit on its calls at once.") \
     ROW(FLEET_WORKERS, GAUGE, "fleet_workers", NULL, "Workers that have a lease.") \
     ROW(FLEET_CALLS, GAUGE, "fleet_calls", NULL, "Calls running, to all endpoints together.") \
-    ROW(FLEET_SLOTS, GAUGE, "fleet_slots", NULL, "Calls that those workers can hold.") \
+    ROW(FLEET_SLOTS, GAUGE, "fleet_slots", NULL, "Calls that those workers can run.") \
     ROW(PENDING_REVIEWS, GAUGE, "pending_reviews", NULL, "Reviews that were accepted and have not ended.") \
     ROW(STORED_BYTES, GAUGE, "stored_bytes", NULL, "Bytes of documents that admission counts.") \
     ROW(REDIS_USED_BYTES, GAUGE, "redis_used_bytes", NULL, "Memory that Redis uses.") \
