@@ -67,12 +67,14 @@ def earlier(request, client):
 
 
 def test_the_sweep_and_the_gate_of_an_earlier_format_are_shut_out(earlier, client):
-    Scripts(client).configure()
+    store = Scripts(client).configure()
     fleet = unpack(client.get("p:fleet"))
     assert fleet["format"] == 1, "its workers must go on beating"
     assert isinstance(fleet[LAST_SWEEP[earlier]], str), "its sweep must fail to subtract this"
     for name in "main", "other":  # which is new
         assert fleet["lanes"][name][PAUSE_END[earlier]] == math.inf, "its gate must take no step out of line"
+    store.create("t", "new")
+    assert store.run(claim(store.take_calls()[0], "v", 1))
 
 
 def test_a_review_whose_extraction_is_claimed_is_closed_to_format_2(client):
@@ -93,6 +95,7 @@ def test_a_pause_is_kept(earlier, client):
     store.configure().create("t", "new")
     assert store.calls == []
     store.sweep(1000)
+    assert [ref.review for ref in store.calls] == ["new"]
     assert store.run(claim(store.take_calls()[0], "v", 1))
 
 
