@@ -37,10 +37,10 @@ void store_pack_run(GString *out, const struct context *context, const struct st
     store_end_opaque(out, start);
 }
 
-void store_pack_nonzero(GString *out, const char *key, int64_t limit)
+void store_pack_nonzero(GString *out, const char *key, int64_t number)
 {
-    if (limit)
-        pack_integer(out, key, limit);
+    if (number)
+        pack_integer(out, key, number);
     else
         pack_text(out, key, NULL);
 }

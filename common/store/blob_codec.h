@@ -1,6 +1,6 @@
 /* blob_codec.h: how a blob's bytes are stored, which the end of its key tells. For blobs.c.
  *
- * A small one is a zstd frame. That takes twice as long to make as LZ4, which format 2 used, but Redis saves more than
+ * A small one is a zstd frame. That takes twice as long to make as LZ4, which format 2 used, but Redis saves about
  * the difference in compacting its log, and a fifth of its memory. */
 #pragma once
 

@@ -41,7 +41,7 @@ void store_pack_run(GString *out, const struct context *context, const struct st
 /* Opens a map that the caller completes with `more_fields`. */
 void store_pack_cause(GString *out, const struct problem *problem, size_t more_fields);
 /* 0 is nil to the script: a limit that is off, or the size of nothing. */
-void store_pack_nonzero(GString *out, const char *key, int64_t limit);
+void store_pack_nonzero(GString *out, const char *key, int64_t number);
 /* A value that the script keeps without looking inside: `begin` returns what `end` needs. */
 size_t store_begin_opaque(GString *out, const char *key);
 void store_end_opaque(GString *out, size_t start);

@@ -80,10 +80,9 @@ local function check_version(version)
 end
 
 function formats.glance(packed, id, key)
-    local _, version, _, _, token, _, finished, _, _, _, _, _, store, _, plan, _, _, _, open =
-        decode_some(packed, 18, LONG_HEADER)
+    local _, version, _, _, _, _, finished, _, _, _, _, _, store, _, plan = decode_some(packed, 14, LONG_HEADER)
     check_version(version)
-    return { id = id, key = key, token = token, finished = finished, store = store, plan = plan, open = open }
+    return { id = id, key = key, finished = finished, store = store, plan = plan }
 end
 
 -- A review as C submits it. The table has all that is about to be set.

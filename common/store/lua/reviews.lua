@@ -37,10 +37,10 @@ local function add_review(tenant, review, nonce, deadline_ms, bytes)
     runs.list(review, 'list', 0)
     runs.list(review, 'incomplete', 0)
     runs.begin(review, review.first_token, deadline_ms)
-    if not review.has_text then
+    if review.has_text then
+        steps.add_opening(review)
+    else
         steps.add(review, 'extract', 'extract')
-    elseif not steps.add_cohort(review) then
-        steps.add_calls(review)
     end
     advance(review)
 end

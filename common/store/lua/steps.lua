@@ -101,9 +101,8 @@ function steps.rest(review, step, wait_ms, cause)
     end
 end
 
--- For a new review whose text is one part. False if its calls cannot go as one.
-function steps.add_cohort(review)
-    local calls = plans.opening(review.plan)
+-- False if the calls cannot go as one.
+local function add_cohort(review, calls)
     if calls.size < 2 or not calls.lane then
         return false
     end
@@ -117,6 +116,17 @@ function steps.add_cohort(review)
     gate.pass(review, cohort)
     steps.note(review, cohort, 'waiting')
     return true
+end
+
+-- For a new review whose text is one part.
+function steps.add_opening(review)
+    local calls = plans.opening(review.plan)
+    if add_cohort(review, calls) then
+        return
+    end
+    for nth, index in ipairs(calls.agents) do
+        steps.add(review, calls.ids[nth], plans.get(review.plan).agents[index].lane, index)
+    end
 end
 
 -- The review's cohort, if `list` is about exactly its calls: `stride` values for each, the id and the attempt first.
@@ -134,15 +144,13 @@ function steps.named_cohort(review, list, stride)
     return cohort
 end
 
--- `splits` has the parts for each lane, or is absent if every call reads the whole text.
+-- `splits` has the parts for each lane.
 function steps.add_calls(review, splits)
     for index, agent in ipairs(plans.get(review.plan).agents) do
-        local parts = splits and splits[agent.lane]
-        agent.whole_step = agent.whole_step or index .. '.1' -- kept, since Lua formats a number slowly
-        for number = 1, agent.skipped and 0 or parts and #parts or 1 do
-            local reading = parts and { part = parts[number], part_number = number, part_count = #parts }
-            local id = parts and index .. '.' .. number or agent.whole_step
-            steps.add(review, id, agent.lane, index, reading)
+        local parts = agent.skipped and {} or splits[agent.lane]
+        for number = 1, #parts do
+            local reading = { part = parts[number], part_number = number, part_count = #parts }
+            steps.add(review, index .. '.' .. number, agent.lane, index, reading)
         end
     end
 end
